@@ -1,0 +1,41 @@
+"""The `credalopt` program."""
+
+import logging
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from credalopt.cli import commands
+from credalopt.support.errors import InputError
+
+BAD_INPUT = 2
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.callback()
+    def credalopt() -> None:
+        """Learn credal networks from data, and compute certified probability bounds."""
+
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    from credalopt_solvers.errors import SolverRefusal
+
+    notices = logging.StreamHandler(sys.stderr)
+    logger = logging.getLogger("credalopt")
+    logger.addHandler(notices)
+    logger.setLevel(logging.INFO)
+    try:
+        build_app()(arguments, prog_name="credalopt")
+    except (InputError, SolverRefusal) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    finally:
+        logger.removeHandler(notices)

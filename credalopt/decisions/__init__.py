@@ -1,0 +1,1 @@
+"""Dominance, robustness and the credal classifier."""

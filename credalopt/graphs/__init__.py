@@ -1,0 +1,1 @@
+"""Directed acyclic graphs, independence and equivalence."""

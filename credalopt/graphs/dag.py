@@ -1,0 +1,108 @@
+"""The graph of a network, with its variables numbered."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from itertools import product
+from typing import TYPE_CHECKING
+
+from credalopt.data.variables import Variable, as_label
+from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.limits import TABLE_CELLS
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True)
+class Dag:
+    """Node `i` is `variables[i]`. Its table has one axis for each of `parents[i]`, in order, and its own axis last."""
+
+    variables: tuple[Variable, ...]
+    parents: tuple[tuple[int, ...], ...]
+
+    def __post_init__(self) -> None:
+        if len(self._nodes) < len(self.variables):
+            repeated = next(name for name in self.names if self.names.count(name) > 1)
+            raise InputError(f"The variable {repeated!r} is declared twice.")
+        for name, parents in zip(self.names, self.parents, strict=True):
+            if len(set(parents)) < len(parents):
+                raise InputError(f"The variable {name!r} lists a parent twice.")
+        _ = self.order  # refuses a cycle
+        cells = [math.prod(self.shape(node)) for node in range(len(self))]
+        if cells:
+            largest = self.names[cells.index(max(cells))]
+            TABLE_CELLS.check(
+                sum(cells), f"The network, whose largest table is that of {largest!r},", "Use fewer parents"
+            )
+
+    @classmethod
+    def from_parents(cls, variables: Iterable[Variable], parents: Mapping[str, Iterable[str]]) -> "Dag":
+        declared = tuple(variables)
+        nodes = {variable.name: node for node, variable in enumerate(declared)}
+        listed = {as_label(child): [as_label(name) for name in names] for child, names in parents.items()}
+        for child, names in listed.items():
+            for name in (child, *names):
+                if name not in nodes:
+                    raise unknown_name("variable", name, nodes)
+        return cls(declared, tuple(tuple(nodes[name] for name in listed.get(child.name, ())) for child in declared))
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(variable.name for variable in self.variables)
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(variable.size for variable in self.variables)
+
+    @cached_property
+    def _nodes(self) -> dict[str, int]:
+        return {name: node for node, name in enumerate(self.names)}
+
+    @cached_property
+    def order(self) -> tuple[int, ...]:
+        """The nodes, parents first."""
+        try:
+            return tuple(TopologicalSorter(dict(enumerate(self.parents))).static_order())
+        except CycleError as error:
+            cycle = " -> ".join(self.names[node] for node in error.args[1])
+            raise InputError(f"The graph has a cycle: {cycle}. Remove one of these arcs.") from None
+
+    def node(self, name: object) -> int:
+        label = as_label(name)
+        if label not in self._nodes:
+            raise unknown_name("variable", label, self.names)
+        return self._nodes[label]
+
+    def family(self, node: int) -> tuple[int, ...]:
+        return (*self.parents[node], node)
+
+    def shape(self, node: int) -> tuple[int, ...]:
+        return tuple(self.sizes[member] for member in self.family(node))
+
+    def configurations(self, nodes: Sequence[int]) -> Iterator[tuple[str, ...]]:
+        """The labels of each joint state of `nodes`, the last changing fastest."""
+        return product(*(self.variables[node].states for node in nodes))
+
+    def ancestors(self, nodes: Iterable[int], *, stopping_at: Iterable[int] = ()) -> set[int]:
+        """`nodes` and their ancestors, as if those in `stopping_at` had no parents."""
+        found, stops = set(nodes), set(stopping_at)
+        for node in reversed(self.order):
+            if node in found and node not in stops:
+                found.update(self.parents[node])
+        return found
+
+    def to_graph(self) -> "nx.DiGraph[str]":
+        """A networkx graph whose nodes declare their states, in the attribute "states"."""
+        import networkx as nx
+
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from((variable.name, {"states": variable.states}) for variable in self.variables)
+        for child, parents in zip(self.names, self.parents, strict=True):
+            graph.add_edges_from((self.names[parent], child) for parent in parents)
+        return graph

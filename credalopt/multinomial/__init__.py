@@ -1,0 +1,1 @@
+"""From one row of counts to one credal set."""

@@ -1,0 +1,1 @@
+"""Bayesian and credal networks, and the estimators that fit them."""

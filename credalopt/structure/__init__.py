@@ -1,0 +1,1 @@
+"""Exact structure learning, and sets of graphs."""

@@ -1,0 +1,1 @@
+"""Solver comparisons and experiments."""

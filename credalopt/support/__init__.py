@@ -1,0 +1,1 @@
+"""What every layer needs: errors, limits, the clock and compiled kernels."""

@@ -1,0 +1,99 @@
+"""The time limit and Ctrl-C, which both mean: stop, and give the best valid answer so far."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from credalopt.support.errors import InputError
+
+
+class _CompileTimer:
+    """Total time spent compiling kernels, which happens once and so counts against no time limit."""
+
+    def __init__(self) -> None:
+        self._finished = 0.0
+        self._started = 0.0
+        self._depth = 0
+
+    def enter(self) -> None:
+        if self._depth == 0:
+            self._started = time.monotonic()
+        self._depth += 1
+
+    def leave(self) -> None:
+        if self._depth == 1:
+            self._finished += time.monotonic() - self._started
+        self._depth -= 1
+
+    @property
+    def seconds(self) -> float:
+        return self._finished + (time.monotonic() - self._started if self._depth else 0.0)
+
+
+compile_timer = _CompileTimer()
+
+
+def _now() -> float:
+    return time.monotonic() - compile_timer.seconds
+
+
+class Deadline:
+    """A time limit in seconds, or None for no limit, shared by all the parts of one job."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        if seconds is not None and not seconds >= 0:
+            raise InputError(f"The time limit must be 0 or more seconds, not {seconds}.")
+        self._start = _now()
+        self._seconds = math.inf if seconds is None else seconds
+        self._interruption = threading.Event()
+
+    @property
+    def elapsed(self) -> float:
+        return _now() - self._start
+
+    @property
+    def remaining(self) -> float:
+        return 0.0 if self.interrupted else max(0.0, self._seconds - self.elapsed)
+
+    @property
+    def expired(self) -> bool:
+        return self.remaining == 0.0
+
+    @property
+    def interrupted(self) -> bool:
+        return self._interruption.is_set()
+
+    def interrupt(self) -> None:
+        self._interruption.set()
+
+    def within(self, seconds: float) -> "Deadline":
+        """A deadline for one part of the job: at most `seconds` from now, and interrupted with this one."""
+        part = Deadline(min(seconds, self.remaining))
+        part._interruption = self._interruption
+        return part
+
+    @contextmanager
+    def catching_ctrl_c(self) -> Iterator["Deadline"]:
+        """Let the first Ctrl-C expire this deadline. A second one raises KeyboardInterrupt as usual."""
+        if threading.current_thread() is not threading.main_thread():
+            yield self
+            return
+
+        def on_ctrl_c(*_: object) -> None:
+            if self.interrupted:
+                raise KeyboardInterrupt
+            self.interrupt()
+
+        outer_handler = signal.signal(signal.SIGINT, on_ctrl_c)
+        try:
+            yield self
+        finally:
+            signal.signal(signal.SIGINT, outer_handler)
+
+
+def as_deadline(time_limit: "float | Deadline | None") -> Deadline:
+    """Functions take a running deadline in place of seconds, so that several can share one limit."""
+    return time_limit if isinstance(time_limit, Deadline) else Deadline(time_limit)

@@ -1,0 +1,33 @@
+"""The errors that bad input raises. The command line prints their message and exits with status 2."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_CHOICES_LISTED = 20
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the place and the remedy."""
+
+
+class ImpossibleEvidenceError(InputError):
+    """The evidence has probability 0 under every member of the model."""
+
+
+class LimitError(InputError):
+    """The input is past a stated limit."""
+
+
+class WitnessError(InputError):
+    """A witness is no member of its model, or does not attain the value that it claims."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str], *, owner: str = "") -> InputError:
+    """An error that lists the known names, and suggests the nearest."""
+    choices = list(known)
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1)
+    listed = ", ".join(choices[:_MOST_CHOICES_LISTED]) + (", ..." if len(choices) > _MOST_CHOICES_LISTED else "")
+    place = f" of {owner!r}" if owner else ""
+    suggestion = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+    return InputError(f"Unknown {kind} {name!r}{place}. Choose from: {listed}.{suggestion}")

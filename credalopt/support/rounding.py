@@ -1,0 +1,22 @@
+"""Print certified bounds so that they stay certified."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+
+def round_down(bound: float, digits: int = 6) -> str:
+    return _rounded(bound, digits, ROUND_FLOOR)
+
+
+def round_up(bound: float, digits: int = 6) -> str:
+    return _rounded(bound, digits, ROUND_CEILING)
+
+
+def _rounded(bound: float, digits: int, rounding: str) -> str:
+    """`digits` decimals, or `digits - 2` significant ones for a number that would show fewer."""
+    if not math.isfinite(bound):
+        return "unknown" if math.isnan(bound) else str(bound)
+    value = Decimal(repr(float(bound) + 0.0))
+    if 0 < abs(bound) < 1e-3:
+        return f"{Context(prec=max(1, digits - 2), rounding=rounding).plus(value):e}"
+    return f"{value.quantize(Decimal(1).scaleb(-digits), rounding, Context(prec=400)):f}"

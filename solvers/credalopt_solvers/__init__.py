@@ -1,0 +1,1 @@
+"""One problem type, and an adapter for each solver library."""
