@@ -4,3 +4,10 @@ from .support.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
 from .support.errors import InputError as InputError
 from .support.errors import LimitError as LimitError
 from .support.errors import WitnessError as WitnessError
+from .graphs.dag import Dag as Dag
+from .inference.result import Bounds as Bounds
+from .inference.result import Interval as Interval
+from .inference.witness import Witness as Witness
+from .networks.base import CredalNetwork as CredalNetwork
+from .networks.bayesian import BayesianNetwork as BayesianNetwork
+from .networks.counts import FamilyCounts as FamilyCounts

@@ -1,7 +1,7 @@
 """Print certified bounds so that they stay certified."""
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 
 
 def round_down(bound: float, digits: int = 6) -> str:
@@ -10,6 +10,10 @@ def round_down(bound: float, digits: int = 6) -> str:
 
 def round_up(bound: float, digits: int = 6) -> str:
     return _rounded(bound, digits, ROUND_CEILING)
+
+
+def round_nearest(value: float, digits: int = 6) -> str:
+    return _rounded(value, digits, ROUND_HALF_EVEN)
 
 
 def _rounded(bound: float, digits: int, rounding: str) -> str:

@@ -1,0 +1,126 @@
+"""From a query and a model's searches to intervals whose witnesses are recomputed."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from credalopt.inference.elimination import payoff_weights
+from credalopt.inference.query import Query
+from credalopt.inference.result import Interval, Status
+from credalopt.inference.scheduling import advance_searches, start_searches
+from credalopt.inference.search import Search, Searcher, Settings
+from credalopt.inference.witness import Witness
+from credalopt.support.arrays import Floats
+from credalopt.support.clock import Deadline
+
+Progress = Callable[[Mapping[str, Interval]], None]
+
+# A witness beyond its certificate by more than this share of the payoff's size shows a fault, not rounding.
+_CONTRADICTION = 1e-7
+
+
+@dataclass(frozen=True)
+class _Side:
+    """The largest value of a payoff is that of the search's payoff, plus `shift`."""
+
+    search: Search
+    shift: float
+
+    @property
+    def attained(self) -> float:
+        return self.search.attained + self.shift
+
+    @property
+    def certified(self) -> float:
+        total = self.search.certified + self.shift
+        rounded_down = Fraction(total) < Fraction(self.search.certified) + Fraction(self.shift)
+        return math.nextafter(total, math.inf) if rounded_down else total
+
+
+def bound_query(
+    query: Query, searcher: Searcher, settings: Settings, deadline: Deadline, workers: int, progress: Progress | None
+) -> tuple[dict[str, Interval], Status]:
+    sides = _sides(query, searcher)
+    searches = list(dict.fromkeys(side.search for pair in sides.values() for side in pair))
+    for search in searches:
+        search.tolerance = settings.tol
+    start_searches(searches, deadline, workers)
+    for pair in sides.values():
+        # Fixed once, so that no search depends on how fast another runs.
+        magnitudes = [abs(side.attained if math.isfinite(side.attained) else side.certified) for side in pair]
+        for side in pair:
+            side.search.tolerance = min(side.search.tolerance, settings.allowed_gap(max(magnitudes)))
+
+    def report() -> None:
+        if progress is not None:
+            progress(
+                {name: _interval(*pair, -pair[0].attained, pair[1].attained, settings) for name, pair in sides.items()}
+            )
+
+    advance_searches(searches, deadline, workers, report)
+    witnesses = [witness for search in searches if (witness := search.witness()) is not None]
+    weights = [payoff_weights(query, witness.dag, witness.tables) for witness in witnesses]
+    intervals = {
+        name: _witnessed_interval(*sides[name], payoff, witnesses, weights, settings)
+        for name, payoff in query.payoffs.items()
+    }
+    return intervals, _status(intervals, searches, deadline)
+
+
+def _sides(query: Query, searcher: Searcher) -> dict[str, tuple[_Side, _Side]]:
+    """The lower and upper side of each payoff. The two states of a binary target share their searches."""
+    searches: dict[bytes, Search] = {}
+
+    def side(payoff: Floats) -> _Side:
+        negated_indicator = query.conditional and payoff.size == 2 and sorted(payoff.ravel()) == [-1, 0]
+        shift = -1.0 if negated_indicator and len(query.payoffs) > 1 else 0.0
+        searched = np.asarray(payoff - shift + 0.0)
+        if searched.tobytes() not in searches:
+            search = searches[searched.tobytes()] = searcher(searched)
+            search.certify(searched.max() if query.conditional else max(searched.max(), 0.0), Search.certified_by)
+        return _Side(searches[searched.tobytes()], shift)
+
+    return {name: (side(np.asarray(-payoff)), side(payoff)) for name, payoff in query.payoffs.items()}
+
+
+def _witnessed_interval(
+    lower: _Side, upper: _Side, payoff: Floats, witnesses: list[Witness], weights: list[Floats], settings: Settings
+) -> Interval:
+    if not witnesses:
+        return _interval(lower, upper, math.nan, math.nan, settings)
+    values = [float((weight * payoff).sum()) for weight in weights]
+    least, most = int(np.argmin(values)), int(np.argmax(values))
+    excess = max(-lower.certified - values[least], values[most] - upper.certified)
+    if excess > _CONTRADICTION * np.abs(payoff).max():
+        methods = f"{lower.search.certified_by} and {upper.search.certified_by}"
+        raise RuntimeError(f"A witness lies {excess:g} outside the bounds certified by {methods}. Please report this.")
+    return _interval(lower, upper, values[least], values[most], settings, (witnesses[least], witnesses[most]))
+
+
+def _interval(
+    lower_side: _Side,
+    upper_side: _Side,
+    lower_attained: float,
+    upper_attained: float,
+    settings: Settings,
+    witnesses: tuple[Witness | None, Witness | None] = (None, None),
+) -> Interval:
+    lower = float(np.fmin(-lower_side.certified, lower_attained)) + 0.0
+    upper = float(np.fmax(upper_side.certified, upper_attained)) + 0.0
+    allowed = settings.allowed_gap(max(abs(lower), abs(upper)))
+    exact = lower_attained - lower <= allowed and upper - upper_attained <= allowed
+    methods = {"lower": lower_side.search.certified_by, "upper": upper_side.search.certified_by}
+    return Interval(lower, lower_attained, upper_attained, upper, exact, methods, *witnesses)
+
+
+def _status(intervals: Mapping[str, Interval], searches: list[Search], deadline: Deadline) -> Status:
+    if all(interval.exact for interval in intervals.values()):
+        return "exact"
+    if deadline.interrupted:
+        return "interrupted"
+    if any(search.uncertified for search in searches):
+        return "uncertified"
+    return "time_limit" if any(search.timed_out for search in searches) else "gap"

@@ -1,0 +1,114 @@
+"""What a user asks, as the expectation of payoffs over a few variables."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from credalopt.data.variables import Variable, as_label
+from credalopt.graphs.dag import Dag
+from credalopt.support.arrays import Floats
+from credalopt.support.errors import InputError
+from credalopt.support.limits import TABLE_CELLS
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """For each payoff, a table over `scope`: E[payoff | evidence], or E[payoff · 1_evidence] if not `conditional`.
+
+    `evidence` and `interventions` map nodes to states. The scope shares no node with them.
+    """
+
+    dag: Dag
+    scope: tuple[int, ...]
+    payoffs: Mapping[str, Floats]
+    evidence: Mapping[int, int] = field(default_factory=dict)
+    interventions: Mapping[int, int] = field(default_factory=dict)
+    conditional: bool = True
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.conditional and bool(self.evidence)
+
+    def labels(self, assignment: Mapping[int, int]) -> dict[str, str]:
+        return {self.dag.names[node]: self.dag.variables[node].states[state] for node, state in assignment.items()}
+
+    def describe_evidence(self) -> str:
+        return ", ".join(f"{name}={state}" for name, state in self.labels(self.evidence).items())
+
+
+def build_query(
+    dag: Dag,
+    target: object = None,
+    *,
+    state: object = None,
+    given: Mapping[Any, Any] | None = None,
+    event: Mapping[Any, Any] | None = None,
+    expectation: Mapping[Any, float] | None = None,
+    do: Mapping[Any, Any] | None = None,
+) -> Query:
+    """The query for the arguments of `CredalNetwork.bounds`."""
+    evidence, interventions = _assignment(dag, given), _assignment(dag, do)
+    if target is None and (state is not None or expectation is not None):
+        raise InputError("A state or an expectation needs a target variable.")
+    if target is not None and event is not None:
+        raise InputError("Give a target or an event, not both.")
+    if state is not None and expectation is not None:
+        raise InputError("Give a state or an expectation, not both.")
+
+    scope: tuple[int, ...]
+    if target is not None:
+        scope = (dag.node(target),)
+        payoffs = _target_payoffs(dag.variables[scope[0]], state, expectation)
+    elif event:
+        scope = tuple(dag.node(name) for name in event)
+        payoffs = {"event": _indicator([dag.variables[node] for node in scope], event.values())}
+    elif evidence:
+        scope, payoffs = (), {"evidence": np.ones(())}
+    else:
+        raise InputError("Nothing is asked. Give a target, an event, or evidence whose probability to bound.")
+
+    for nodes, others, clash in (
+        (scope, evidence, "both asked about and given as evidence"),
+        (scope, interventions, "both asked about and intervened on"),
+        (evidence, interventions, "both given as evidence and intervened on"),
+    ):
+        for node in set(nodes) & set(others):
+            raise InputError(f"The variable {dag.names[node]!r} is {clash}. Remove one of the two.")
+    return Query(dag, scope, payoffs, evidence, interventions, conditional=bool(scope))
+
+
+def _assignment(dag: Dag, labels: Mapping[Any, Any] | None) -> dict[int, int]:
+    return {dag.node(name): dag.variables[dag.node(name)].index(state) for name, state in (labels or {}).items()}
+
+
+def _target_payoffs(target: Variable, state: object, expectation: Mapping[Any, float] | None) -> dict[str, Floats]:
+    if expectation is None:
+        asked = range(target.size) if state is None else [target.index(state)]
+        return {target.states[index]: (np.arange(target.size) == index).astype(float) for index in asked}
+    payoff = np.full(target.size, np.nan)
+    for label, value in expectation.items():
+        payoff[target.index(label)] = value
+    for index in np.flatnonzero(~np.isfinite(payoff)):
+        raise InputError(f"The expectation needs a finite value for the state {target.states[index]!r}.")
+    return {"expectation": payoff}
+
+
+def event_states(states: object) -> list[str]:
+    """An event gives each of its variables one state, or a collection of them."""
+    several = isinstance(states, Iterable) and not isinstance(states, str)
+    return [as_label(state) for state in (states if several else [states])]  # type: ignore[attr-defined]
+
+
+def _indicator(variables: list[Variable], allowed: Iterable[object]) -> Floats:
+    shape = [variable.size for variable in variables]
+    TABLE_CELLS.check(math.prod(shape), "The event", "Use fewer variables")
+    indices = [
+        np.array([variable.index(state) for state in event_states(states)], dtype=int)
+        for variable, states in zip(variables, allowed, strict=True)
+    ]
+    indicator = np.zeros(shape)
+    indicator[np.ix_(*indices)] = 1.0
+    return indicator

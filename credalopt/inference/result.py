@@ -1,0 +1,124 @@
+"""The answer to a query."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from html import escape
+from typing import TYPE_CHECKING, Any, Literal
+
+from credalopt.data.variables import as_label
+from credalopt.inference.witness import Witness
+from credalopt.support.errors import unknown_name
+from credalopt.support.rounding import round_down, round_nearest, round_up
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Status = Literal["exact", "time_limit", "interrupted", "gap", "uncertified"]
+
+COLUMNS = ("lower", "lower_attained", "upper_attained", "upper", "exact")
+
+
+@dataclass(frozen=True, repr=False)
+class Interval:
+    """`lower <= true lower <= lower_attained <= upper_attained <= true upper <= upper`.
+
+    `lower` and `upper` are certified. The attained values are those of the two witnesses, or NaN without one.
+    """
+
+    lower: float
+    lower_attained: float
+    upper_attained: float
+    upper: float
+    exact: bool
+    certified_by: Mapping[str, str]
+    lower_witness: Witness | None = field(default=None, compare=False)
+    upper_witness: Witness | None = field(default=None, compare=False)
+
+    @property
+    def gap(self) -> float:
+        """The larger of the two distances between a certified and an attained value."""
+        return max(self.lower_attained - self.lower, self.upper - self.upper_attained)
+
+    def cells(self, digits: int = 6) -> tuple[str, ...]:
+        """The COLUMNS as text, with the certified values rounded outward."""
+        return (
+            round_down(self.lower, digits),
+            round_nearest(self.lower_attained, digits),
+            round_nearest(self.upper_attained, digits),
+            round_up(self.upper, digits),
+            "yes" if self.exact else "no",
+        )
+
+    def __repr__(self) -> str:
+        lower, lower_attained, upper_attained, upper, _ = self.cells()
+        return f"[{lower}, {upper}] " + ("exact" if self.exact else f"attained [{lower_attained}, {upper_attained}]")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Bounds(Mapping[str, Interval]):
+    """An interval for each state of the target, or one under "event", "expectation" or "evidence".
+
+    `question` holds the arguments that were asked, as labels: `network.bounds(**question)` asks again.
+    """
+
+    intervals: Mapping[str, Interval]
+    question: Mapping[str, Any]
+    model: str
+    status: Status
+    seconds: float
+
+    def __getitem__(self, state: object) -> Interval:
+        if as_label(state) not in self.intervals:
+            raise KeyError(str(unknown_name("entry", as_label(state), self.intervals)))
+        return self.intervals[as_label(state)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.intervals)
+
+    def __len__(self) -> int:
+        return len(self.intervals)
+
+    @property
+    def target(self) -> str | None:
+        return self.question.get("target")
+
+    @property
+    def given(self) -> Mapping[str, str]:
+        return dict(self.question.get("given", {}))
+
+    @property
+    def exact(self) -> bool:
+        return self.status == "exact"
+
+    @property
+    def title(self) -> str:
+        given = [f"{name}={state}" for name, state in self.given.items()]
+        done = [f"do({name}={state})" for name, state in self.question.get("do", {}).items()]
+        event = [f"{name}={' or '.join(states)}" for name, states in self.question.get("event", {}).items()]
+        asked = [self.target] if self.target is not None else event
+        left, right = (asked, given + done) if asked else (given, done)
+        inside = " | ".join(", ".join(part) for part in (left, right) if part)
+        return f"{'E' if 'expectation' in self.question else 'P'}({inside}) under {self.model}: {self.status}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `credalopt bounds --json` prints."""
+        entries = {
+            name: {**{column: getattr(entry, column) for column in COLUMNS}, "certified_by": dict(entry.certified_by)}
+            for name, entry in self.items()
+        }
+        summary = {"model": self.model, "status": self.status, "seconds": self.seconds, "bounds": entries}
+        return {"target": self.target, "given": self.given, **self.question, **summary}
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = [[getattr(entry, column) for column in COLUMNS] for entry in self.values()]
+        return pd.DataFrame(rows, index=pd.Index(list(self), name=self.target), columns=list(COLUMNS))
+
+    def __repr__(self) -> str:
+        return "\n".join([self.title, *(f"  {name}: {entry!r}" for name, entry in self.items())])
+
+    def _repr_html_(self) -> str:
+        rows = [("", *COLUMNS), *((name, *entry.cells()) for name, entry in self.items())]
+        body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
+        return f"<table><caption>{escape(self.title)}</caption>{body}</table>"

@@ -1,0 +1,105 @@
+"""What a model must provide to get bounds: an anytime search for the largest value of one payoff."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from credalopt.inference.witness import Witness
+from credalopt.support.arrays import Floats
+from credalopt.support.clock import Deadline
+from credalopt.support.errors import InputError
+
+# Searches aim this far inside the tolerance, which leaves room for rounding when the witness is recomputed.
+_AIM = 0.9
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to solve. With `solver` and `formulation` both "auto", a model uses its own algorithms."""
+
+    solver: str = "auto"
+    formulation: str = "auto"
+    tol: float = 1e-6
+    rel_tol: float = 1e-3
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, tolerance in (("tol", self.tol), ("rel_tol", self.rel_tol)):
+            if not tolerance >= 0:
+                raise InputError(f"The tolerance {name} must be 0 or more, not {tolerance}.")
+
+    @property
+    def automatic(self) -> bool:
+        return self.solver == "auto" and self.formulation == "auto"
+
+    def allowed_gap(self, magnitude: float) -> float:
+        return self.tol if math.isinf(self.rel_tol) else min(self.tol, self.rel_tol * magnitude)
+
+
+class Search(ABC):
+    """Maximises the value of one payoff over the members of a model. Lower bounds maximise the negated payoff.
+
+    At all times `attained <= true maximum <= certified`. Searches of one query run in separate threads, so their
+    kernels release the GIL, and what they share is read only. A step is a fixed amount of work, not of time, so that
+    the answer is repeatable; it ends early only when its deadline expires.
+    """
+
+    attained = -math.inf
+    certified = math.inf
+    certified_by = "range of the payoff"
+    #: Set by the caller before each step: the gap that is small enough.
+    tolerance = 0.0
+    #: Set by the caller: nothing below this level needs to be proved.
+    floor = -math.inf
+    #: Set by the caller before each step: how many threads the step may use. The answer must not depend on it.
+    threads = 1
+    #: Set by the search: it gave up because its share of the time ran out, or a local solver was named.
+    timed_out = False
+    uncertified = False
+
+    @abstractmethod
+    def start(self, deadline: Deadline) -> None:
+        """Find a first witness and a cheap certificate. Past the deadline, do just enough to have a witness."""
+
+    @abstractmethod
+    def advance(self, deadline: Deadline) -> bool:
+        """Take one step, of some 50 ms; a solver may use all the time that it is given. False if none is left."""
+
+    @abstractmethod
+    def witness(self) -> Witness | None:
+        """A whole network that has the value `attained` and makes all the evidence possible, if one was found."""
+
+    @property
+    def goal(self) -> float:
+        """The search is settled once it has certified this level."""
+        return max(self.attained + _AIM * self.tolerance, self.floor)
+
+    @property
+    def settled(self) -> bool:
+        return self.certified <= self.goal
+
+    def certify(self, bound: float, method: str) -> None:
+        if bound < self.certified:
+            self.certified, self.certified_by = float(bound), method
+
+
+#: Gives the search for a payoff. It holds what the payoffs of one query share, such as the diagram.
+Searcher = Callable[[Floats], Search]
+
+
+class FinishedSearch(Search):
+    """An answer that is known in closed form."""
+
+    def __init__(self, witness: Witness, attained: float, certified: float, method: str) -> None:
+        self._witness, self.attained = witness, attained
+        self.certify(certified, method)
+
+    def start(self, deadline: Deadline) -> None:
+        """The answer is there already."""
+
+    def advance(self, deadline: Deadline) -> bool:
+        return False
+
+    def witness(self) -> Witness:
+        return self._witness

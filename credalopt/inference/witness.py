@@ -1,0 +1,34 @@
+"""A member of a credal network that attains a value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from credalopt.graphs.dag import Dag
+from credalopt.support.arrays import Floats
+from credalopt.support.errors import WitnessError
+
+# How far a witness may miss an equation of its model through rounding.
+WITNESS_SLACK = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """One Bayesian network, and the `prior` that gives it: plain JSON values whose keys depend on the model."""
+
+    dag: Dag
+    tables: tuple[Floats, ...]
+    prior: Mapping[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"Witness({len(self.tables)} tables, prior={dict(self.prior)})"
+
+    def check_tables(self) -> None:
+        """Raise WitnessError unless every row is a distribution."""
+        for node, name in enumerate(self.dag.names):
+            table = self.tables[node]
+            fits = table.shape == self.dag.shape(node) and (table >= 0).all()
+            if not (fits and np.allclose(table.sum(axis=-1), 1, rtol=0, atol=WITNESS_SLACK)):
+                raise WitnessError(f"The witness's table of {name!r} is not a conditional distribution.")

@@ -1,0 +1,150 @@
+"""What every credal network can do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from credalopt.data.variables import as_label
+from credalopt.graphs.dag import Dag
+from credalopt.inference.bounding import Progress, bound_query
+from credalopt.inference.query import Query, build_query, event_states
+from credalopt.inference.result import Bounds
+from credalopt.inference.search import Searcher, Settings
+from credalopt.inference.witness import Witness
+from credalopt.support.arrays import Floats
+from credalopt.support.clock import Deadline, as_deadline
+from credalopt.support.errors import InputError
+from credalopt.support.workers import worker_count
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+    from credalopt.data.dataset import Dataset
+    from credalopt.inference.formulation import Formulation
+    from credalopt.networks.counts import FamilyCounts
+    from credalopt.networks.estimator import Estimator
+
+
+class CredalNetwork(ABC):
+    """A set of Bayesian networks. A new kind implements `_searcher`, `_check_member` and `table_bounds`."""
+
+    dag: Dag
+    #: The model's name, when no estimator gave it one.
+    kind = "credal"
+    #: Whether the choice in one row limits the choice in another.
+    coupled = False
+    #: The names that `formulation=` takes; the first is the default for a named solver.
+    formulations: tuple[str, ...] = ()
+    #: What the network was fitted with, and to, if it was.
+    estimator: "Estimator[Any] | None" = None
+    counts: "FamilyCounts | None" = None
+
+    @property
+    def model(self) -> str:
+        return self.kind if self.estimator is None else self.estimator.name
+
+    @property
+    def graph(self) -> "nx.DiGraph[str]":
+        return self.dag.to_graph()
+
+    def __repr__(self) -> str:
+        arcs = sum(map(len, self.dag.parents))
+        return f"{type(self).__name__}({self.estimator or self.kind}, {len(self.dag)} variables, {arcs} arcs)"
+
+    def bounds(
+        self,
+        target: object = None,
+        *,
+        state: object = None,
+        given: Mapping[Any, Any] | None = None,
+        event: Mapping[Any, Any] | None = None,
+        expectation: Mapping[Any, float] | None = None,
+        do: Mapping[Any, Any] | None = None,
+        solver: str = "auto",
+        formulation: str = "auto",
+        time_limit: float | Deadline | None = 10.0,
+        tol: float = 1e-6,
+        rel_tol: float = 1e-3,
+        jobs: int | None = None,
+        seed: int = 0,
+        progress: Progress | None = None,
+    ) -> Bounds:
+        """Certified and attained bounds over all members that make the evidence `given` possible.
+
+        Bounds the probability of each state of `target`, or of one `state`; the `expectation` of a value for each of
+        its states; an `event` such as `{"a": "yes", "b": ["low", "mid"]}`; or, with none of these, the probability
+        of the evidence. `do` fixes variables by intervention. A bound is exact when its gap is at most `tol`, and at
+        most `rel_tol` of the upper bound. At `time_limit` or on Ctrl-C the bounds are still valid, but wider.
+        """
+        deadline, workers = as_deadline(time_limit), worker_count(jobs)
+        query = build_query(self.dag, target, state=state, given=given, event=event, expectation=expectation, do=do)
+        settings = Settings(solver, formulation, tol, rel_tol, seed)
+        with deadline.catching_ctrl_c():
+            searcher = self.searcher(query, settings)
+            intervals, status = bound_query(query, searcher, settings, deadline, workers, progress)
+        question = {
+            "target": None if target is None else as_label(target),
+            "state": None if state is None else as_label(state),
+            "given": query.labels(query.evidence),
+            "event": {as_label(name): event_states(states) for name, states in (event or {}).items()},
+            "expectation": {as_label(label): float(value) for label, value in (expectation or {}).items()},
+            "do": query.labels(query.interventions),
+        }
+        asked = {key: value for key, value in question.items() if value not in (None, {})}
+        return Bounds(intervals, asked, self.model, status, deadline.elapsed)
+
+    def searcher(self, query: Query, settings: Settings) -> Searcher:
+        """Prepare what the searches of one query share. Raises ImpossibleEvidenceError."""
+        if settings.formulation != "auto":
+            self._formulation_name(settings.formulation)
+        if settings.solver != "auto":
+            from credalopt_solvers import get_solver
+
+            get_solver(settings.solver)
+        return self._searcher(query, settings)
+
+    def formulate(self, query: Query, payoff: Floats, formulation: str = "auto") -> "Formulation":
+        """The optimisation problem whose maximum is the upper bound of `payoff`."""
+        return self._formulate(query, payoff, self._formulation_name(formulation))
+
+    def check_witness(self, witness: Witness) -> None:
+        """Raise WitnessError unless the witness is a member. Uses plain arithmetic, and no solver."""
+        witness.check_tables()
+        self._check_member(witness)
+
+    def update(self, data: "Dataset | pd.DataFrame") -> "CredalNetwork":
+        """The network fitted to these records as well as the earlier ones."""
+        if self.estimator is None or self.counts is None:
+            raise InputError("Only a network that was fitted to data can be updated.")
+        updated: CredalNetwork = self.estimator.fit_counts(self.counts.updated(data))
+        return updated
+
+    def to_separate(self) -> "CredalNetwork":
+        """The wider model in which each row ranges over its own set, whatever the other rows do."""
+        if not self.coupled:
+            return self
+        from credalopt.networks.separate import SeparateNetwork
+
+        return SeparateNetwork.from_intervals(self.dag, [self.table_bounds(name) for name in self.dag.names])
+
+    @abstractmethod
+    def table_bounds(self, variable: object) -> tuple[Floats, Floats]:
+        """The lower and upper bound of each entry of a variable's table, whose axes are its parents and then itself."""
+
+    @abstractmethod
+    def _searcher(self, query: Query, settings: Settings) -> Searcher: ...
+
+    @abstractmethod
+    def _check_member(self, witness: Witness) -> None: ...
+
+    def _formulate(self, query: Query, payoff: Floats, formulation: str) -> "Formulation":
+        raise InputError(f"The model {self.model} has no formulation for a solver.")
+
+    def _formulation_name(self, name: str) -> str:
+        if name == "auto" and self.formulations:
+            return self.formulations[0]
+        if name not in self.formulations:
+            known = f"Choose from: {', '.join(self.formulations)}." if self.formulations else "It needs no solver."
+            raise InputError(f"The model {self.model} has no formulation {name!r}. {known}")
+        return name

@@ -1,0 +1,58 @@
+"""The counts of each family: all that an estimator needs of the data."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from credalopt.data.dataset import Dataset, as_dataset
+from credalopt.data.variables import Variable, as_label
+from credalopt.graphs.dag import Dag
+from credalopt.support.arrays import Floats
+from credalopt.support.errors import InputError
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+GraphLike: TypeAlias = "nx.DiGraph[str] | Dag | str"
+
+
+@dataclass(frozen=True, eq=False)
+class FamilyCounts:
+    """`tables[node]` has the axes of the node's table. Counts may be fractional."""
+
+    dag: Dag
+    tables: tuple[Floats, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.tables) != len(self.dag):
+            raise InputError(f"There are {len(self.tables)} tables of counts for {len(self.dag)} variables.")
+        object.__setattr__(self, "tables", tuple(np.asarray(table, dtype=float) for table in self.tables))
+        for node, (name, table) in enumerate(zip(self.dag.names, self.tables, strict=True)):
+            if table.shape != self.dag.shape(node):
+                raise InputError(f"The counts of {name!r} have the shape {table.shape}, not {self.dag.shape(node)}.")
+            if not (np.isfinite(table) & (table >= 0)).all():
+                raise InputError(f"The counts of {name!r} must be finite, and 0 or more.")
+
+    def updated(self, data: "Dataset | pd.DataFrame") -> "FamilyCounts":
+        added = count_families(data, self.dag).tables
+        return FamilyCounts(self.dag, tuple(old + new for old, new in zip(self.tables, added, strict=True)))
+
+
+def count_families(data: "Dataset | pd.DataFrame", graph: GraphLike) -> FamilyCounts:
+    """Count the records. States that the graph declares are kept, in its order; other columns are ignored."""
+    if isinstance(graph, str):
+        from credalopt.graphs.model_string import parse_model_string
+
+        graph = parse_model_string(graph)
+    elif isinstance(graph, Dag):
+        graph = graph.to_graph()
+    if not graph.is_directed() or not graph:
+        raise InputError("The graph must be a directed graph with at least one variable.")
+    declared = [Variable(name, states) for name, states in graph.nodes(data="states") if states is not None]
+    records = as_dataset(data).with_states(declared)
+    variables = [records.variables[records.column(name)] for name in graph]
+    dag = Dag.from_parents(variables, {as_label(name): graph.predecessors(name) for name in graph})
+    families = ([dag.names[member] for member in dag.family(node)] for node in range(len(dag)))
+    return FamilyCounts(dag, tuple(map(records.counts, families)))
