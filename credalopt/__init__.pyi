@@ -11,3 +11,9 @@ from .inference.witness import Witness as Witness
 from .networks.base import CredalNetwork as CredalNetwork
 from .networks.bayesian import BayesianNetwork as BayesianNetwork
 from .networks.counts import FamilyCounts as FamilyCounts
+from .networks.precise import BDeuPrior as BDeuPrior
+from .networks.precise import Laplace as Laplace
+from .networks.precise import LocalPrior as LocalPrior
+from .networks.precise import MaximumLikelihood as MaximumLikelihood
+from .networks.precise import PriorNetwork as PriorNetwork
+from .networks.catalog import make_estimator as make_estimator
