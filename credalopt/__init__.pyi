@@ -17,3 +17,10 @@ from .networks.precise import LocalPrior as LocalPrior
 from .networks.precise import MaximumLikelihood as MaximumLikelihood
 from .networks.precise import PriorNetwork as PriorNetwork
 from .networks.catalog import make_estimator as make_estimator
+from .networks.local_idm import LocalIDM as LocalIDM
+from .networks.rows import LinearConstraints as LinearConstraints
+from .networks.rows import LinearVacuous as LinearVacuous
+from .networks.rows import ProbabilityIntervals as ProbabilityIntervals
+from .networks.rows import Vertices as Vertices
+from .networks.separate import SeparateNetwork as SeparateNetwork
+from .networks.separate import contaminate as contaminate

@@ -1,0 +1,1 @@
+"""Bounds for networks in which each row ranges over its own set."""
