@@ -1,0 +1,15 @@
+from .builder import ProblemBuilder as ProblemBuilder
+from .duality import safe_bound as safe_bound
+from .errors import SolverRefusal as SolverRefusal
+from .live_lp import LiveLP as LiveLP
+from .options import Options as Options
+from .options import Progress as Progress
+from .problem import Problem as Problem
+from .registry import get_solver as get_solver
+from .registry import open_lp as open_lp
+from .registry import solve as solve
+from .relaxation import mccormick as mccormick
+from .result import Result as Result
+from .result import Status as Status
+from .solver import Capabilities as Capabilities
+from .solver import Solver as Solver

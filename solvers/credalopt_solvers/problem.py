@@ -1,0 +1,135 @@
+"""The one problem type that every adapter takes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from credalopt_solvers.arrays import Floats, Indices, as_csr, as_indices, spread
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem:
+    """Minimise or maximise `cost @ x + offset`, subject to
+
+        lower <= x <= upper,  row_lower <= matrix @ x <= row_upper,  x[integer] whole,
+        x[w] == x[a] * x[b]          for each row (w, a, b) of `products`,
+        x[t] <= log(x[a])            for each row (t, a) of `logs`,
+        x[t] <= -x[a] * log(x[a])    for each row (t, a) of `entropies`.
+
+    Logs and entropies are bounded from one side, which keeps them convex. `blocks` gives names to arrays of columns.
+    Make a problem with `ProblemBuilder`, and vary it with `dataclasses.replace`.
+    """
+
+    cost: Floats
+    lower: Floats
+    upper: Floats
+    matrix: "sparse.csr_array[np.float64]"
+    row_lower: Floats
+    row_upper: Floats
+    maximize: bool = False
+    offset: float = 0.0
+    integer: NDArray[np.bool_] = field(default_factory=lambda: np.zeros((), dtype=bool))
+    products: Indices = field(default_factory=lambda: np.empty((0, 3), dtype=np.int64))
+    logs: Indices = field(default_factory=lambda: np.empty((0, 2), dtype=np.int64))
+    entropies: Indices = field(default_factory=lambda: np.empty((0, 2), dtype=np.int64))
+    blocks: Mapping[str, Indices] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        matrix = as_csr(self.matrix)
+        rows, columns = matrix.shape
+        parts: dict[str, object] = {"matrix": matrix, "integer": spread(self.integer, columns).astype(bool)}
+        sizes = {"cost": columns, "lower": columns, "upper": columns, "row_lower": rows, "row_upper": rows}
+        for name, size in sizes.items():
+            given = getattr(self, name)
+            if np.shape(given) not in ((), (size,)):
+                raise ValueError(f"`{name}` has shape {np.shape(given)}, but the matrix is {rows} by {columns}.")
+            parts[name] = values = spread(given, size)
+            if np.isnan(values).any():
+                raise ValueError(f"`{name}` holds NaN.")
+        for name, width in (("products", 3), ("logs", 2), ("entropies", 2)):
+            parts[name] = terms = as_indices(getattr(self, name)).reshape(-1, width)
+            if terms.size and not 0 <= terms.min() <= terms.max() < columns:
+                raise ValueError(f"`{name}` names a column outside 0 to {columns - 1}.")
+        for name, part in parts.items():
+            object.__setattr__(self, name, part)
+        if not (np.isfinite(matrix.data).all() and np.isfinite(self.cost).all() and np.isfinite(self.offset)):
+            raise ValueError("The coefficients of the objective and of the rows must be finite.")
+
+    @property
+    def column_count(self) -> int:
+        return len(self.cost)
+
+    @property
+    def row_count(self) -> int:
+        return len(self.row_lower)
+
+    @property
+    def sign(self) -> float:
+        """The factor that turns the objective into one to minimise."""
+        return -1.0 if self.maximize else 1.0
+
+    @property
+    def features(self) -> frozenset[str]:
+        """What the problem has beyond an LP, by the names of `Capabilities`."""
+        used = {
+            "integers": self.integer.any(),
+            "products": len(self.products),
+            "logs": len(self.logs),
+            "entropies": len(self.entropies),
+        }
+        return frozenset(name for name, present in used.items() if present)
+
+    def with_objective(
+        self, columns: ArrayLike, coefficients: ArrayLike = 1.0, *, maximize: bool = False, offset: float = 0.0
+    ) -> "Problem":
+        """The same constraints under another objective."""
+        indices = as_indices(columns)
+        cost = np.bincount(indices.ravel(), spread(coefficients, indices.shape), minlength=self.column_count)
+        return replace(self, cost=cost.astype(np.float64), maximize=maximize, offset=offset)
+
+    def column_names(self) -> list[str]:
+        """A name such as `flow[2,0]` for each column."""
+        names = [f"column[{column}]" for column in range(self.column_count)]
+        for block, columns in self.blocks.items():
+            for position, column in np.ndenumerate(columns):
+                names[column] = f"{block}[{','.join(map(str, position))}]" if position else block
+        return names
+
+    def objective_at(self, x: Floats) -> float:
+        return float(self.cost @ x + self.offset)
+
+    def violation(self, x: Floats) -> float:
+        """The most by which a point breaks any constraint, by plain arithmetic."""
+        activity = self.matrix @ x
+        product, left, right = x[self.products.T]
+        log, log_argument = x[self.logs.T]
+        entropy, mass = x[self.entropies.T]
+        tiny = np.finfo(float).tiny
+        excesses = (
+            self.lower - x,
+            x - self.upper,
+            self.row_lower - activity,
+            activity - self.row_upper,
+            np.abs(x - np.round(x))[self.integer],
+            np.abs(product - left * right),
+            log - np.log(np.maximum(log_argument, tiny)),
+            entropy + mass * np.log(np.maximum(mass, tiny)),
+            -mass,
+        )
+        return float(np.concatenate(excesses).max(initial=0.0))
+
+    def __repr__(self) -> str:
+        counts = {
+            "columns": self.column_count,
+            "integers": int(self.integer.sum()),
+            "rows": self.row_count,
+            "nonzeros": self.matrix.nnz,
+            "products": len(self.products),
+            "logs": len(self.logs),
+            "entropies": len(self.entropies),
+        }
+        sizes = "".join(f", {name}={count}" for name, count in counts.items() if count)
+        return f"Problem({'maximize' if self.maximize else 'minimize'}{sizes})"

@@ -1,0 +1,101 @@
+"""What an adapter is."""
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from credalopt_solvers.errors import SolverRefusal
+from credalopt_solvers.live_lp import LiveLP
+from credalopt_solvers.options import Options, Progress
+from credalopt_solvers.problem import Problem
+from credalopt_solvers.result import Result, Status
+
+_FEATURES = {
+    "integers": "integer variables",
+    "products": "products of variables",
+    "logs": "log terms",
+    "entropies": "entropy terms",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What a solver takes beyond an LP, what it gives back, and which options it acts on."""
+
+    integers: bool = False
+    products: bool = False
+    logs: bool = False
+    entropies: bool = False
+    is_global: bool = True
+    duals: bool = False
+    warm_lp: bool = False
+    start: bool = False
+    time_limit: bool = False
+    progress: bool = False
+    interrupt: bool = False
+
+
+class Solver(ABC):
+    """An adapter sets `name` and `capabilities`, and implements `version` and `run`."""
+
+    name: str
+    capabilities: Capabilities
+
+    @abstractmethod
+    def version(self) -> str:
+        """The version of the library."""
+
+    @abstractmethod
+    def run(self, problem: Problem, options: Options) -> Result:
+        """Hand a checked problem to the library. `solve` fills in the objective, the time and the solver's name."""
+
+    def accepts(self, problem: Problem) -> bool:
+        return all(getattr(self.capabilities, feature) for feature in problem.features)
+
+    def solve(self, problem: Problem, options: Options | None = None) -> Result:
+        """Solve the problem, or raise SolverRefusal if this solver cannot take it."""
+        started = time.perf_counter()
+        options = options or Options()
+        self._check(problem, options)
+        result = _settled_without_solver(problem, options) or self.run(problem, options)
+        result = replace(
+            result,
+            objective=None if result.x is None else problem.objective_at(result.x),
+            is_global=self.capabilities.is_global,
+            seconds=time.perf_counter() - started,
+            solver=self.name,
+        )
+        if options.progress:
+            options.progress(Progress(result.objective, result.bound, result.nodes, result.seconds))
+        return result
+
+    def open_lp(self, problem: Problem, options: Options | None = None) -> LiveLP:
+        """An LP to change and solve again. Unless the solver has `warm_lp`, each solve starts afresh."""
+        return LiveLP(self, problem, options or Options())
+
+    def _check(self, problem: Problem, options: Options) -> None:
+        if not self.accepts(problem):
+            lacking = [_FEATURES[name] for name in sorted(problem.features) if not getattr(self.capabilities, name)]
+            raise SolverRefusal(f"The solver {self.name} cannot take {' or '.join(lacking)}. Use scip, or auto.")
+        if options.start is not None:
+            start = np.asarray(options.start, dtype=np.float64)
+            if start.shape != (problem.column_count,) or not np.isfinite(start).all():
+                raise SolverRefusal(f"The starting point must be {problem.column_count} finite numbers.")
+
+
+def _settled_without_solver(problem: Problem, options: Options) -> Result | None:
+    """The edge cases, on which the libraries disagree."""
+    for lower, upper in ((problem.lower, problem.upper), (problem.row_lower, problem.row_upper)):
+        if ((lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
+            return Result(status=Status.INFEASIBLE)
+    empty = np.diff(problem.matrix.indptr) == 0
+    if (problem.row_lower[empty] > 0).any() or (problem.row_upper[empty] < 0).any():
+        return Result(status=Status.INFEASIBLE)
+    if problem.column_count == 0:
+        nothing, duals = np.empty(0), np.zeros(problem.row_count)
+        return Result(status=Status.OPTIMAL, x=nothing, bound=problem.offset, duals=duals, reduced_costs=nothing)
+    if options.should_stop and options.should_stop():
+        return Result(status=Status.INTERRUPTED)
+    return Result(status=Status.TIME_LIMIT) if options.time_limit == 0 else None
