@@ -1,0 +1,117 @@
+"""The options that choose a model."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from credalopt.networks.catalog import DEFAULT_MODEL, ESTIMATORS, flag, make_estimator
+from credalopt.support.errors import InputError
+
+if TYPE_CHECKING:
+    from credalopt.networks.estimator import Estimator
+
+_MODELS = f"{', '.join(ESTIMATORS)}. Default: {DEFAULT_MODEL}."
+
+SampleSize = Annotated[float | None, Option("--s", metavar="S", help="The equivalent sample size. Default: 2.")]
+Floor = Annotated[
+    float | None,
+    Option("--floor", metavar="SHARE", help="The share of s that a bounded IDM spreads evenly. Default: 0.1."),
+]
+SampleSizeRange = Annotated[
+    tuple[float, float] | None,
+    Option("--s-range", metavar="LOW HIGH", help="The range of s in an ISSDM. Default: 1 2."),
+]
+Gamma = Annotated[
+    float | None,
+    Option(
+        "--gamma", metavar="SHARE", help="A cut keeps priors with this share of the best likelihood. Default: 0.15."
+    ),
+]
+Family = Annotated[
+    str | None, Option("--family", metavar="NAME", help="The priors to cut: degenerate (default), idm or issdm.")
+]
+Prior = Annotated[
+    str | None,
+    Option("--prior", metavar="PRIOR", help="For dirichlet: haldane, perks, jeffreys, laplace (default) or a weight."),
+]
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """A command under `@with_option_groups` takes these as one argument. An option that was left out is None."""
+
+    model: Annotated[str | None, Option("--model", metavar="NAME", help=_MODELS)] = None
+    s: SampleSize = None
+    polytope: Annotated[
+        str | None, Option("--polytope", metavar="NAME", help="For global-idm: exact (default) or pairwise.")
+    ] = None
+    constraints: Annotated[
+        str | None,
+        Option("--constraints", metavar="FILE", help="For global-idm: constraints on the prior, one a line."),
+    ] = None
+    floor: Floor = None
+    s_range: SampleSizeRange = None
+    s_values: Annotated[
+        str | None, Option("--s-values", metavar="S,S,...", help="For issdm: a finite set in place of a range.")
+    ] = None
+    gamma: Gamma = None
+    cut: Annotated[
+        str | None, Option("--cut", metavar="NAME", help="For likelihood: global (default), local or calibrated.")
+    ] = None
+    family: Family = None
+    exponent: Annotated[
+        float | None,
+        Option("--exponent", metavar="L", help="A calibrated cut is at gamma^L. Default: the free parameters."),
+    ] = None
+    prior: Prior = None
+    prior_network: Annotated[
+        str | None, Option("--prior-network", metavar="FILE", help="For prior-network: the network that spreads s.")
+    ] = None
+
+    @property
+    def given(self) -> list[str]:
+        """The flags that were given, such as ["--model", "--s"]."""
+        return [flag(name) for name, value in asdict(self).items() if value is not None]
+
+    def estimator(self, default: str = DEFAULT_MODEL) -> "Estimator[Any]":
+        parameters = {name: value for name, value in asdict(self).items() if value is not None and name != "model"}
+        for name in parameters.keys() & _READERS.keys():
+            parameters[name] = _READERS[name](parameters[name])
+        return make_estimator(self.model or default, **parameters)
+
+
+def parse_numbers(text: str, subject: str) -> tuple[float, ...]:
+    """Numbers between commas or spaces."""
+    try:
+        return tuple(map(float, text.split(",") if "," in text else text.split()))
+    except ValueError:
+        raise InputError(f"{subject} must be numbers between commas, such as 1,2,4, not {text!r}.") from None
+
+
+def parse_prior(text: str) -> str | float:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _read_constraints(path: str) -> tuple[str, ...]:
+    from credalopt.formats.files import read_text
+
+    lines = (line.strip() for line in read_text(path).splitlines())
+    return tuple(line for line in lines if line and not line.startswith("#"))
+
+
+def _read_prior_network(path: str) -> object:
+    from credalopt.formats.networks import read_network
+
+    return read_network(path)
+
+
+_READERS: dict[str, Any] = {
+    "constraints": _read_constraints,
+    "s_values": lambda text: parse_numbers(text, "--s-values"),
+    "prior": parse_prior,
+    "prior_network": _read_prior_network,
+}

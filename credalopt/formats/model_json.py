@@ -1,0 +1,150 @@
+"""model.json, which stores any model whole. docs/model-file.md describes it."""
+
+import json
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, TypeVar
+
+import numpy as np
+
+from credalopt.data.variables import Variable
+from credalopt.graphs.dag import Dag
+from credalopt.networks.base import CredalNetwork
+from credalopt.networks.bayesian import BayesianNetwork
+from credalopt.networks.catalog import make_estimator, parameters_of
+from credalopt.networks.counts import FamilyCounts
+from credalopt.networks.separate import SeparateNetwork
+from credalopt.support.arrays import Floats
+from credalopt.support.errors import InputError
+
+FORMAT = "credalopt-model"
+VERSION = 1
+
+#: The kinds of network that have a JSON format of their own: its "format" value, and the module of this package
+#: whose `network_to_dict` and `network_from_dict` write and read it.
+OWN_FORMATS: dict[str, tuple[str, str]] = {}
+
+_JSON_TYPES: dict[type, str] = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
+_Value = TypeVar("_Value")
+
+
+def format_model(network: CredalNetwork) -> str:
+    """JSON text with one line for each variable."""
+
+    def laid_out(value: object) -> str:
+        if isinstance(value, list) and value:
+            return "[\n" + ",\n".join(f"    {_compact(item)}" for item in value) + "\n  ]"
+        return _compact(value)
+
+    entries = (f"  {_compact(key)}: {laid_out(value)}" for key, value in model_to_dict(network).items())
+    return "{\n" + ",\n".join(entries) + "\n}\n"
+
+
+def parse_model(text: str) -> CredalNetwork:
+    try:
+        stored = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"Line {error.lineno}, column {error.colno}: this is not JSON ({error.msg}).") from None
+    except (RecursionError, ValueError):
+        raise InputError("This is no model file: it is nested too deeply, or holds too long a number.") from None
+    return model_from_dict(stored)
+
+
+def model_to_dict(network: CredalNetwork) -> dict[str, Any]:
+    """Plain JSON values. A fitted network is stored as its estimator and its counts, and any other by its tables."""
+    if network.kind in OWN_FORMATS:
+        return dict(import_module(f"credalopt.formats.{OWN_FORMATS[network.kind][1]}").network_to_dict(network))
+    dag = network.dag
+    stored: dict[str, Any] = {"format": FORMAT, "version": VERSION}
+    if network.estimator is not None and network.counts is not None:
+        parameters = {name: _plain(value) for name, value in parameters_of(network.estimator).items()}
+        stored |= {"model": network.estimator.name, "parameters": parameters}
+        key, tables = "counts", [_whole_if_possible(table) for table in network.counts.tables]
+    elif isinstance(network, BayesianNetwork):
+        stored["model"], key, tables = BayesianNetwork.kind, "table", [table.tolist() for table in network.tables]
+    elif isinstance(network, SeparateNetwork):
+        stored["model"], key, tables = SeparateNetwork.kind, "rows", network.plain_tables()
+    else:
+        raise InputError(f"The model {network.model} cannot be saved, since no estimator fitted it.")
+    stored["variables"] = [
+        {"name": variable.name, "states": list(variable.states), "parents": [dag.names[p] for p in parents], key: table}
+        for variable, parents, table in zip(dag.variables, dag.parents, tables, strict=True)
+    ]
+    return stored
+
+
+def model_from_dict(stored: object) -> CredalNetwork:
+    """The inverse of `model_to_dict`."""
+    stated = stored.get("format") if isinstance(stored, dict) else None
+    for own_format, module in OWN_FORMATS.values():
+        if stated == own_format:
+            network: CredalNetwork = import_module(f"credalopt.formats.{module}").network_from_dict(stored)
+            return network
+    if stated != FORMAT or not isinstance(stored, dict):
+        raise InputError(f'This is no model file: it lacks "format": "{FORMAT}". Write one with `credalopt fit`.')
+    if (version := _field(stored, "version", int, "The model")) != VERSION:
+        raise InputError(f"The model has version {version}; this credalopt reads version {VERSION}. Upgrade credalopt.")
+    model, entries = _field(stored, "model", str, "The model"), _field(stored, "variables", list, "The model")
+    dag = _dag(entries)
+    named = list(zip(dag.names, entries, strict=True))
+    if model == BayesianNetwork.kind:
+        return BayesianNetwork(dag, [_numbers(entry, "table", name) for name, entry in named])
+    if model == SeparateNetwork.kind:
+        return SeparateNetwork.from_plain_tables(dag, [entry.get("rows") for entry in entries])
+    parameters = {name: _restored(value) for name, value in _field(stored, "parameters", dict, "The model").items()}
+    counts = FamilyCounts(dag, tuple(_numbers(entry, "counts", name) for name, entry in named))
+    try:
+        estimator = make_estimator(model, **parameters)
+    except TypeError:
+        raise InputError(
+            f"A parameter of the model {model} has the wrong type: {_compact(stored['parameters'])}"
+        ) from None
+    network = estimator.fit_counts(counts)
+    return network
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
+def _whole_if_possible(counts: Floats) -> Any:
+    whole = (counts == counts.round()).all() and counts.max() < 2**53
+    return (counts.astype(np.int64) if whole else counts).tolist()
+
+
+def _plain(parameter: object) -> object:
+    if isinstance(parameter, CredalNetwork):
+        return model_to_dict(parameter)
+    return np.asarray(parameter).tolist()
+
+
+def _restored(parameter: object) -> object:
+    if isinstance(parameter, dict):
+        return model_from_dict(parameter)
+    return tuple(parameter) if isinstance(parameter, list) else parameter
+
+
+def _field(stored: Mapping[str, Any], key: str, kind: type[_Value], owner: str) -> _Value:
+    value = stored.get(key)
+    if not isinstance(value, kind):
+        raise InputError(f'{owner} needs "{key}", which is {_JSON_TYPES[kind]}.')
+    return value
+
+
+def _dag(entries: list[Any]) -> Dag:
+    if not entries or not all(isinstance(entry, dict) for entry in entries):
+        raise InputError('The model\'s "variables" must be a list of one or more objects.')
+    variables, parents = [], {}
+    for number, entry in enumerate(entries, start=1):
+        name = _field(entry, "name", str, f"Variable {number}")
+        variables.append(Variable(name, tuple(_field(entry, "states", list, f"The variable {name!r}"))))
+        parents[name] = _field(entry, "parents", list, f"The variable {name!r}")
+    return Dag.from_parents(variables, parents)
+
+
+def _numbers(entry: Mapping[str, Any], key: str, name: str) -> Floats:
+    nested = _field(entry, key, list, f"The variable {name!r}")
+    try:
+        return np.array(nested, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f'The "{key}" of {name!r} must be nested lists of numbers, one level for each axis.') from None
