@@ -24,3 +24,12 @@ from .networks.rows import ProbabilityIntervals as ProbabilityIntervals
 from .networks.rows import Vertices as Vertices
 from .networks.separate import SeparateNetwork as SeparateNetwork
 from .networks.separate import contaminate as contaminate
+from .graphs.equivalence import equivalence_class as equivalence_class
+from .graphs.equivalence import equivalent as equivalent
+from .graphs.equivalence import immoralities as immoralities
+from .graphs.equivalence import skeleton as skeleton
+from .graphs.independence import d_separated as d_separated
+from .graphs.partial import PartiallyDirectedGraph as PartiallyDirectedGraph
+from .graphs.perfect_map import PerfectMap as PerfectMap
+from .structure.independence_tests import minimal_imap as minimal_imap
+from .structure.independence_tests import perfect_map as perfect_map
