@@ -1,0 +1,86 @@
+"""Records packed so that one addition of machine words counts several states at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from credalopt.data.dataset import Dataset
+from credalopt.support.arrays import Codes, Floats, Ints
+from credalopt.support.limits import Limit
+
+COUNTING_WORDS = Limit("COUNTING_WORDS", 100_000_000, "words of memory for counting")
+_WORD_BITS = 63
+
+
+class PackedRecords(NamedTuple):
+    """The distinct records, with each variable's seen states renumbered from the most common.
+
+    Every state but that one has a *lane*: some bits of a word, enough for the total weight. `words[record]` holds the
+    record's weight in the lanes of its states, so a sum of records holds their counts. The most common state's count
+    follows by subtraction. Weights are whole multiples of `unit`.
+    """
+
+    codes: Codes  # [variable, record]
+    weights: Ints
+    unit: float
+    words: Ints  # [record, word]
+    arities: Floats  # as declared, which is what the scores use
+    lane_starts: Ints  # variable v has the lanes lane_starts[v]:lane_starts[v + 1]
+    lane_words: Ints
+    lane_shifts: Ints
+    lane_mask: int
+    holder_starts: Ints  # the records with the state of lane l are holders[holder_starts[l]:holder_starts[l + 1]]
+    holders: Codes
+
+
+def distinct_records(data: Dataset) -> tuple[Codes, Floats]:
+    """Each record of positive weight once, and its total weight."""
+    narrow = np.min_scalar_type(max(variable.size for variable in data.variables))
+    codes = np.ascontiguousarray(data.codes, dtype=narrow)
+    as_bytes = codes.view(np.dtype((np.void, codes.itemsize * codes.shape[1]))).ravel()
+    _, firsts, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
+    weights = np.bincount(kinds, data.weights).astype(np.float64)
+    return codes[firsts[weights > 0]].astype(np.int32), weights[weights > 0]
+
+
+def pack_records(data: Dataset) -> PackedRecords:
+    records, real_weights = distinct_records(data)
+    whole = bool((real_weights % 1 == 0).all() and real_weights.sum() < 2.0**60)
+    unit = 1.0 if whole else float(2.0 ** (np.ceil(np.log2(real_weights.sum())) - 60))
+    weights = np.rint(real_weights / unit).astype(np.int64)
+
+    codes = np.empty(records.shape[::-1], dtype=np.int32)
+    holders, holder_counts = [], []
+    for variable, column in enumerate(records.T):
+        frequencies = np.bincount(column)
+        by_frequency = np.argsort(-frequencies, kind="stable")
+        codes[variable] = np.argsort(by_frequency)[column]
+        by_state = np.argsort(codes[variable].astype(np.min_scalar_type(len(frequencies))), kind="stable")
+        holders.append(by_state[frequencies.max() :].astype(np.int32))
+        holder_counts.append(frequencies[by_frequency[1 : np.count_nonzero(frequencies)]])
+    lane_starts = np.cumsum([0, *map(len, holder_counts)])
+
+    lane_bits = int(weights.sum()).bit_length()
+    lane_words, places = np.divmod(np.arange(lane_starts[-1] + 1), _WORD_BITS // lane_bits)
+    word_count = int(lane_words[-1]) + 1
+    widest = data.names[int(np.diff(lane_starts).argmax())]
+    COUNTING_WORDS.check(
+        len(weights) * word_count, f"The data, where {widest!r} has the most states,", "Drop or bin such columns"
+    )
+    words = np.zeros((len(weights), word_count), dtype=np.int64)
+    for variable, rows in enumerate(holders):
+        lanes = lane_starts[variable] + codes[variable, rows] - 1
+        words[rows, lane_words[lanes]] += weights[rows] << (places[lanes] * lane_bits)
+    return PackedRecords(
+        codes,
+        weights,
+        unit,
+        words,
+        np.array([variable.size for variable in data.variables], dtype=np.float64),
+        lane_starts,
+        lane_words,
+        places * lane_bits,
+        (1 << lane_bits) - 1,
+        np.concatenate([[0], *holder_counts]).cumsum(),
+        np.concatenate(holders),
+    )
