@@ -3,10 +3,15 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from credalopt.data.preparation import Preparation, prepare
+from credalopt.data.states import with_declared_states
+from credalopt.data.table import MISSING as MISSING
+from credalopt.data.table import MISSING_STATE, Column, table_from_frame
 from credalopt.data.variables import Variable, as_label
 from credalopt.support.arrays import Codes, Floats
 from credalopt.support.errors import InputError, unknown_name
@@ -14,8 +19,6 @@ from credalopt.support.limits import TABLE_CELLS
 
 if TYPE_CHECKING:
     import pandas as pd
-
-MISSING = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +29,26 @@ class Dataset:
     codes: Codes
     weights: Floats | None = None
 
+    def __post_init__(self) -> None:
+        # Counting reads whole columns.
+        object.__setattr__(self, "codes", np.asfortranarray(self.codes, dtype=np.int32))
+
     def __len__(self) -> int:
         return len(self.codes)
 
     def __repr__(self) -> str:
         return f"Dataset({len(self)} records of {', '.join(self.names)})"
 
-    @property
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(max_rows=10, show_dimensions=True)
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(variable.name for variable in self.variables)
+
+    @cached_property
+    def _has_gaps(self) -> list[bool]:
+        return [bool(lowest == MISSING) for lowest in self.codes.min(axis=0, initial=0)]
 
     def column(self, name: object) -> int:
         label = as_label(name)
@@ -46,26 +60,40 @@ class Dataset:
         """The contingency table with one axis for each name, over the records that have all of them."""
         columns = [self.column(name) for name in names]
         shape = tuple(self.variables[column].size for column in columns)
-        TABLE_CELLS.check(math.prod(shape), f"The table of {', '.join(names)}")
-        codes = self.codes[:, columns]
-        complete = (codes != MISSING).all(axis=1)
-        cells = np.ravel_multi_index(tuple(codes[complete].T), shape) if columns else np.zeros(len(self), dtype=int)
-        weights = None if self.weights is None else self.weights[complete]
-        return np.bincount(cells, weights, minlength=math.prod(shape)).astype(float).reshape(shape)
+        size = math.prod(shape)
+        TABLE_CELLS.check(size, f"The table of {', '.join(map(as_label, names))}")
+        cells = np.zeros(len(self), dtype=np.intp)
+        for column, states in zip(columns, shape, strict=True):
+            cells *= states
+            cells += self.codes[:, column]
+        for column in columns:
+            if self._has_gaps[column]:
+                cells[self.codes[:, column] == MISSING] = size
+        return np.bincount(cells, self.weights, minlength=size)[:size].astype(float).reshape(shape)
 
     def with_states(self, declared: Iterable[Variable]) -> "Dataset":
-        """The same records, with these variables' states as declared and in their order."""
+        """The same records, with these variables' states as declared and in their order.
+
+        The state that stands for missing values stays, after the declared ones.
+        """
+        changed = [variable for variable in declared if variable != self.variables[self.column(variable.name)]]
+        if not changed:
+            return self
         variables, codes = list(self.variables), self.codes.copy(order="F")
-        for variable in declared:
-            column = self.column(variable.name)
-            recoding = np.full(variables[column].size + 1, MISSING)
-            for seen in np.unique(codes[:, column]):
-                if seen != MISSING:
-                    recoding[seen] = variable.index(variables[column].states[seen])
-            variables[column], codes[:, column] = variable, recoding[codes[:, column]]
+        for variable in changed:
+            index = self.column(variable.name)
+            column = self._labelled(index)
+            states = dict.fromkeys([*variable.states, *({MISSING_STATE} & {*column.labels})])
+            column = with_declared_states(column, tuple(states), _numbered)
+            variables[index], codes[:, index] = Variable(variable.name, column.labels), column.codes
         return Dataset(tuple(variables), codes, self.weights)
 
+    def _labelled(self, index: int) -> Column:
+        variable = self.variables[index]
+        return Column(variable.name, variable.states, self.codes[:, index], variable.states).of_records(slice(None))
+
     def to_frame(self) -> "pd.DataFrame":
+        """One categorical column for each variable. The weights are not among them."""
         import pandas as pd
 
         return pd.DataFrame(
@@ -76,14 +104,25 @@ class Dataset:
         )
 
 
-def as_dataset(data: "Dataset | pd.DataFrame") -> Dataset:
+def _numbered(record: int) -> str:
+    return f"record {record + 1}"
+
+
+def as_dataset(data: "Dataset | pd.DataFrame", **options: Unpack[Preparation]) -> Dataset:
+    """Read a DataFrame of labels. A Dataset is already read, and comes back as it is.
+
+    A categorical column keeps its categories as states, seen or not. The options, all by keyword:
+
+    - `missing`: "refuse" (default), "drop" the records, make "missing" a "state", or "keep" the gaps.
+    - `na`: more markers of a missing value than NaN, an empty cell and `?`. A declared state is never missing.
+    - `states`: declared states, as Variables, a mapping from names, or a graph. A graph also chooses the columns.
+    - `columns`, `drop`: the columns to keep, and to leave out.
+    - `weights`: the column that says how many times each row counts.
+    - `bins`: a number of bins for every continuous column, or a number or the cut points for each one named.
+    - `case`: "refuse" (default), "merge" or "keep" labels that differ only in letter case.
+    """
     if isinstance(data, Dataset):
         return data
-    columns = [data[name].astype("category").cat for name in data.columns]
-    codes = np.array([column.codes for column in columns], dtype=np.int32).T
-    if (codes == MISSING).any():
-        raise InputError("The data has missing values.")
-    return Dataset(
-        tuple(Variable(name, tuple(column.categories)) for name, column in zip(data.columns, columns, strict=True)),
-        codes,
-    )
+    if not hasattr(data, "columns") or not hasattr(data, "iloc"):
+        raise InputError(f"The data must be a DataFrame or a Dataset, not {type(data).__name__}. See read_data.")
+    return Dataset(*prepare(table_from_frame(data), **options))

@@ -1,17 +1,16 @@
 """Variables with named states."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
-import numpy as np
-
+from credalopt.data.labels import as_label as as_label
+from credalopt.data.labels import without_zero_decimals
 from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.limits import Limit
 
-
-def as_label(value: object) -> str:
-    """Labels are text: `0`, `0.0` and `"0"` name the same state."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
+STATES = Limit("STATES", 10_000, "states")
+VARIABLES = Limit("VARIABLES", 20_000, "variables")
 
 
 @dataclass(frozen=True)
@@ -26,16 +25,29 @@ class Variable:
         object.__setattr__(self, "states", tuple(map(as_label, self.states)))
         if not self.states:
             raise InputError(f"Variable {self.name!r} has no states.")
-        if len(set(self.states)) < len(self.states):
-            repeated = next(state for state in self.states if self.states.count(state) > 1)
+        STATES.check(self.size, f"Variable {self.name!r}")
+        if len(set(self.states)) < self.size:
+            repeated = Counter(self.states).most_common(1)[0][0]
             raise InputError(f"Variable {self.name!r} lists the state {repeated!r} twice.")
+
+    @classmethod
+    def numbered(cls, name: object, size: int) -> "Variable":
+        """A variable with the states `0`, `1`, ..."""
+        STATES.check(size, f"Variable {as_label(name)!r}")
+        return cls(as_label(name), tuple(map(str, range(size))))
 
     @property
     def size(self) -> int:
         return len(self.states)
 
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        exact = {state: index for index, state in enumerate(self.states)}
+        return {without_zero_decimals(state): index for state, index in exact.items()} | exact
+
     def index(self, state: object) -> int:
         label = as_label(state)
-        if label not in self.states:
+        index = self._indices.get(label, self._indices.get(without_zero_decimals(label)))
+        if index is None:
             raise unknown_name("state", label, self.states, owner=self.name)
-        return self.states.index(label)
+        return index

@@ -1,0 +1,126 @@
+"""The flags of every command that reads a data file.
+
+@with_data_options
+def command(data: str, reading: DataOptions) -> None:
+    dataset = reading.read(data, graph)
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from credalopt.support.errors import InputError
+
+if TYPE_CHECKING:
+    from credalopt.data.dataset import Dataset
+    from credalopt.data.preparation import Bins, Declarations
+
+
+class MissingValues(StrEnum):
+    refuse = "refuse"
+    drop = "drop"
+    state = "state"
+
+
+class LetterCase(StrEnum):
+    refuse = "refuse"
+    merge = "merge"
+    keep = "keep"
+
+
+def _flag(name: str, metavar: str | None, description: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=description, show_default=False)
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Each field is one flag."""
+
+    no_header: Annotated[bool, _flag("--no-header", None, "The first row is a record. Columns are 0, 1, ...")] = False
+    missing: Annotated[
+        MissingValues | None, _flag("--missing", None, "What to do about missing values. Default: refuse.")
+    ] = None
+    na: Annotated[list[str] | None, _flag("--na", "MARKER", "Also read this as missing. Repeatable.")] = None
+    columns: Annotated[list[str] | None, _flag("--columns", "A,B", "Keep only these columns.")] = None
+    drop: Annotated[list[str] | None, _flag("--drop", "A,B", "Leave these columns out.")] = None
+    weights: Annotated[str | None, _flag("--weights", "COLUMN", "The column that counts each row.")] = None
+    bins: Annotated[
+        list[str] | None,
+        _flag("--bins", "BINS", "Discretise: 4 (each continuous column), age=4, or age=30,50 (cuts). Repeatable."),
+    ] = None
+    case: Annotated[LetterCase, _flag("--case", None, "For labels such as yes and Yes. Default: refuse.")] = (
+        LetterCase.refuse
+    )
+    separator: Annotated[str | None, _flag("--separator", "CHAR", "A character, tab or space. Default: found.")] = None
+    encoding: Annotated[str | None, _flag("--encoding", "NAME", "Such as cp1250. Default: found.")] = None
+    sheet: Annotated[str | None, _flag("--sheet", "NAME", "The sheet of a workbook. Default: the first.")] = None
+    skip: Annotated[int, _flag("--skip", "LINES", "Skip so many lines above the table.")] = 0
+
+    def read(self, path: str, graph: "Declarations | None" = None, **overrides: Any) -> "Dataset":
+        """`graph` may also be declared variables. `overrides` are options of `read_data`, and come before the flags."""
+        from credalopt.formats.data_files import read_data
+
+        options: dict[str, Any] = {
+            "header": not self.no_header,
+            "missing": str(self.missing or "refuse"),
+            "na": [marker for text in self.na or () for marker in (text, *_split([text]))],
+            "states": graph,
+            "columns": _split(self.columns) if self.columns else None,
+            "drop": _split(self.drop or []),
+            "weights": self.weights,
+            "bins": _parse_bins(self.bins) if self.bins else None,
+            "case": str(self.case),
+            "separator": self.separator,
+            "encoding": self.encoding,
+            "sheet": self.sheet,
+            "skip": self.skip,
+        }
+        return read_data(path, **options | overrides)
+
+
+def _split(texts: list[str]) -> list[str]:
+    """The names in lists such as `a,b`. As in CSV, quotes keep a name with a comma whole."""
+    import csv
+
+    rows = csv.reader((" ".join(text.splitlines()) for text in texts), skipinitialspace=True)
+    return [name.strip() for names in rows for name in names if name.strip()]
+
+
+def _parse_bins(texts: list[str]) -> "Bins":
+    try:
+        if len(texts) == 1 and "=" not in texts[0]:
+            return int(texts[0])
+        return {
+            name: int(value) if value.isdecimal() else [float(cut) for cut in _split([value])]
+            for name, value in (text.rsplit("=", 1) for text in texts)
+        }
+    except ValueError:
+        raise InputError(
+            "--bins takes one number of bins for all continuous columns, or COLUMN=4 or COLUMN=30,50 for each."
+        ) from None
+
+
+def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace the command's parameter of type DataOptions by the data flags, and gather them into it on each call."""
+    own = inspect.signature(command, eval_str=True).parameters.values()
+    (receiver,) = (parameter.name for parameter in own if parameter.annotation is DataOptions)
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    flags = [
+        inspect.Parameter(f"data_{field.name}", keyword, default=field.default, annotation=field.type)
+        for field in fields(DataOptions)
+    ]
+    parameters = [*(parameter.replace(kind=keyword) for parameter in own if parameter.name != receiver), *flags]
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        options = DataOptions(*(arguments.pop(flag.name) for flag in flags))
+        command(**arguments, **{receiver: options})
+
+    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_flags

@@ -1,0 +1,59 @@
+"""How labels are compared, ordered and read as numbers."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def as_label(value: object) -> str:
+    """Labels are text: `0`, `0.0` and `"0"` name the same state."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def without_zero_decimals(label: str) -> str:
+    """`1.0` as `1`. Any other label stays as it is, `01` and `1.000` (a thousand, to some) included."""
+    whole = _WHOLE_NUMBER.fullmatch(label)
+    return whole[1] if whole else label
+
+
+def folded(label: str) -> str:
+    """What is left of a label without its letter case, spacing, Unicode composition and zero decimals."""
+    return without_zero_decimals(" ".join(unicodedata.normalize("NFC", label).casefold().split()))
+
+
+def as_number(label: str) -> float | None:
+    """The finite number that a label spells, with a decimal point or comma. `1,234` is ambiguous, and gives None."""
+    if not _NUMBER.fullmatch(label) or _THOUSANDS_OR_DECIMALS.fullmatch(label):
+        return None
+    number = float(label.replace(",", "."))
+    return number if math.isfinite(number) else None
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Numbers by value, then the rest alphabetically, so that the order of the records does not matter."""
+    return sorted(labels, key=lambda label: (math.inf if (number := as_number(label)) is None else number, label))
+
+
+class Spellings:
+    """Finds which of some known labels is meant: the same one, or else the only one that folds to the same."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._known = set(known)
+        self._by_folded: dict[str, list[str]] = {}
+        for label in self._known:
+            self._by_folded.setdefault(folded(label), []).append(label)
+
+    def find(self, label: str) -> str | None:
+        if label in self._known:
+            return label
+        alike = self._by_folded.get(folded(label), [])
+        return alike[0] if len(alike) == 1 else None

@@ -1,0 +1,211 @@
+"""From a table of labels to variables and their codes: choose the columns, fix the states, and deal with gaps."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, get_args
+
+import numpy as np
+
+from credalopt.data.bins import binned, cuts_behind, numbers_of
+from credalopt.data.labels import Spellings, as_label, as_number
+from credalopt.data.screening import is_continuous, notice_counts, screen
+from credalopt.data.states import with_declared_states, with_observed_states
+from credalopt.data.table import MISSING, MISSING_STATE, Column, Table, notices
+from credalopt.data.variables import Variable
+from credalopt.support.arrays import Codes, Flags, Floats
+from credalopt.support.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Missing = Literal["refuse", "drop", "state", "keep"]
+Case = Literal["refuse", "merge", "keep"]
+Bins: TypeAlias = int | Mapping[str, int | Sequence[float]]
+Declarations: TypeAlias = "nx.DiGraph[Any] | Iterable[Variable] | Mapping[str, Iterable[object]]"
+
+_GAPS = ("", "?")
+
+
+class Preparation(TypedDict, total=False):
+    """The options that `as_dataset` and `read_data` share."""
+
+    missing: Missing
+    na: Iterable[object]
+    states: "Declarations | None"
+    columns: Iterable[object] | None
+    drop: Iterable[object]
+    weights: str | None
+    bins: Bins | None
+    case: Case
+
+
+def prepare(
+    table: Table,
+    *,
+    missing: Missing = "refuse",
+    na: Iterable[object] = (),
+    states: "Declarations | None" = None,
+    columns: Iterable[object] | None = None,
+    drop: Iterable[object] = (),
+    weights: str | None = None,
+    bins: Bins | None = None,
+    case: Case = "refuse",
+) -> tuple[tuple[Variable, ...], Codes, Floats | None]:
+    """The variables, codes and weights of a data set. `as_dataset` describes the options."""
+    for option, choice, choices in (("missing", missing, get_args(Missing)), ("case", case, get_args(Case))):
+        if choice not in choices:
+            raise unknown_name("value", choice, choices, owner=option)
+    if not table.columns or not len(table.columns[0].codes):
+        raise InputError("The data has no records.")
+    declared, graph_nodes = _declarations(states)
+    table = _named_as(table, [*declared, *(graph_nodes or ())])
+    wanted = graph_nodes if columns is None else _labels(columns)
+    chosen = _choose(table, wanted, [*_labels(drop), *([] if weights is None else [as_label(weights)])], graph_nodes)
+    if weights is None:
+        notice_counts(table.columns)
+    record_weights = None if weights is None else _weights(_find(table, [as_label(weights)])[0], table.place)
+    named_bins = _named_bins(table, bins)
+    markers = {*_GAPS, *_labels(na)}
+
+    prepared = []
+    for column in chosen:
+        column = _with_gaps(replace(column, states=declared.get(column.name, column.states)), markers)
+        cuts = _cuts(column, named_bins.get(column.name), bins)
+        if cuts is not None:
+            column = binned(column, cuts, table.place, record_weights)
+            column = replace(column, states=declared.get(column.name, column.states))
+        if column.name not in declared and (weights is None or len(chosen) > 1):
+            screen(column, wanted=wanted is not None or column.states is not None)
+        if column.states is None:
+            prepared.append(with_observed_states(column, case, table.place))
+        else:
+            prepared.append(with_declared_states(column, column.states, table.place))
+
+    prepared, kept = _settle_gaps(prepared, missing, table.place)
+    variables = tuple(Variable(column.name, column.labels) for column in prepared)
+    codes = np.array([column.codes for column in prepared], dtype=np.int32).T
+    return variables, codes, None if record_weights is None else record_weights[kept]
+
+
+def _labels(values: Iterable[object]) -> list[str]:
+    return [values] if isinstance(values, str) else [as_label(value) for value in values]
+
+
+def _declarations(states: "Declarations | None") -> tuple[dict[str, tuple[str, ...]], list[str] | None]:
+    """The declared states by name, and the nodes if they come from a graph."""
+    if states is None:
+        return {}, None
+    if hasattr(states, "nodes"):
+        nodes = dict(states.nodes(data="states"))
+        return _declarations({name: own for name, own in nodes.items() if own is not None})[0], _labels(nodes)
+    if isinstance(states, Mapping):
+        states = [Variable(name, tuple(_labels(own))) for name, own in states.items()]
+    return {variable.name: variable.states for variable in states}, None
+
+
+def _named_as(table: Table, names: Sequence[str]) -> Table:
+    """Spell the columns as `names` does, where they differ only in case or spacing."""
+    spellings, known = Spellings(column.name for column in table.columns), set(names)
+    renamed = {found: name for name in names if (found := spellings.find(name)) is not None and found not in known}
+    for found, name in renamed.items():
+        notices.info("Read column %r as the variable %r.", found, name)
+    return replace(
+        table, columns=tuple(replace(column, name=renamed.get(column.name, column.name)) for column in table.columns)
+    )
+
+
+def _find(table: Table, names: Iterable[str]) -> list[Column]:
+    by_name = {column.name: column for column in table.columns}
+    spellings, uses = Spellings(by_name), Counter(column.name for column in table.columns)
+    found = []
+    for name in names:
+        meant = spellings.find(name)
+        if meant is None:
+            raise unknown_name("column", name, by_name)
+        if uses[meant] > 1:
+            raise InputError(f"{uses[meant]} columns are named {meant!r}. Give each its own name.")
+        found.append(by_name[meant])
+    return found
+
+
+def _choose(table: Table, wanted: list[str] | None, dropped: list[str], graph_nodes: list[str] | None) -> list[Column]:
+    left_out = {column.name for column in _find(table, dropped)}
+    names = [column.name for column in (table.columns if wanted is None else _find(table, wanted))]
+    chosen = _find(table, dict.fromkeys(name for name in names if name not in left_out))
+    if graph_nodes is not None:
+        needed = set(_find(table, graph_nodes))
+        for column in needed.difference(chosen):
+            raise InputError(f"The graph needs column {column.name!r}, which --columns, --drop or --weights leaves out.")
+        chosen = [column for column in table.columns if column in needed]
+    if not chosen:
+        raise InputError("No column is left. Change --columns or --drop.")
+    return chosen
+
+
+def _weights(column: Column, place: Callable[[int], str]) -> Floats:
+    weights = numbers_of(_with_gaps(replace(column, states=None), set(_GAPS)), place)
+    if not (weights >= 0).all():
+        record = int(np.argmin(weights >= 0))
+        raise InputError(f"{place(record)}: The count in column {column.name!r} must be a number of 0 or more.")
+    if not 0 < weights.max() < 1e150:
+        raise InputError(f"The counts in column {column.name!r} are all 0, or too large to compute with.")
+    return weights
+
+
+def _named_bins(table: Table, bins: Bins | None) -> dict[str, int | Sequence[float]]:
+    if not isinstance(bins, Mapping):
+        return {}
+    return {column.name: own for column, own in zip(_find(table, _labels(bins)), bins.values(), strict=True)}
+
+
+def _cuts(column: Column, own: int | Sequence[float] | None, bins: Bins | None) -> int | Sequence[float] | None:
+    """How to discretise the column, if at all. Declared bins come before a count, which would cut at other points."""
+    declared = cuts_behind(column.states or ())
+    if declared and (own is None or isinstance(own, int)):
+        return declared if any(as_number(label) is not None for label in column.labels) else None
+    if own is None and isinstance(bins, int) and column.states is None and is_continuous(column):
+        return bins
+    return own
+
+
+def _with_gaps(column: Column, markers: set[str]) -> Column:
+    gaps = markers.difference(column.states or ())
+    return column.relabelled([None if label in gaps else label for label in column.labels])
+
+
+def _settle_gaps(
+    columns: list[Column], missing: Missing, place: Callable[[int], str]
+) -> tuple[list[Column], Flags | slice]:
+    """The columns once the policy for missing values is applied, and the records that remain."""
+    gapped = [column for column in columns if column.codes.min() == MISSING]
+    if not gapped:
+        return columns, slice(None)
+    for column in gapped:
+        if not column.labels:
+            raise InputError(f"Column {column.name!r} has no values. Leave it out with --drop {column.name}.")
+    complete = np.logical_and.reduce([column.codes != MISSING for column in gapped])
+    share = f"{np.count_nonzero(~complete):,} of {len(complete):,} records"
+    if missing == "refuse":
+        first = int(np.argmin(complete))
+        name = next(column.name for column in gapped if column.codes[first] == MISSING)
+        raise InputError(
+            f"Values are missing in {share}, first at {place(first)}, column {name!r}. "
+            "Pass --missing drop to leave those records out, or --missing state to make 'missing' a state."
+        )
+    if missing == "drop":
+        if not complete.any():
+            raise InputError("Every record has a missing value. Use --drop on the emptiest columns, or --missing state.")
+        notices.warning("Dropped %s, which had missing values.", share)
+        return [replace(column, codes=column.codes[complete]) for column in columns], complete
+    if missing == "state":
+        names = ", ".join(column.name for column in gapped)
+        notices.warning("Read the missing values in %s as the state %r of: %s.", share, MISSING_STATE, names)
+        columns = [_with_missing_state(column) if column in gapped else column for column in columns]
+    return columns, slice(None)
+
+
+def _with_missing_state(column: Column) -> Column:
+    labels = tuple(dict.fromkeys((*column.labels, MISSING_STATE)))
+    codes = np.where(column.codes == MISSING, np.int32(labels.index(MISSING_STATE)), column.codes)
+    return replace(column, labels=labels, codes=codes)

@@ -1,0 +1,58 @@
+"""Notice columns that are no discrete variables: identifiers, measurements and counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from credalopt.data.labels import as_number, folded
+from credalopt.data.table import MISSING, Column, notices
+from credalopt.support.errors import InputError
+
+# Past _MANY labels, a column of fractions or of unique labels is surely no set of states. Past _SEVERAL, it may not be.
+_SEVERAL = 9
+_MANY = 30
+_NEARLY_ALL = 0.9
+_NAMES_OF_COUNTS = {"count", "counts", "freq", "frequency", "n", "cases", "number", "total", "weight", "weights"}
+
+
+def is_continuous(column: Column) -> bool:
+    """Whether the column holds numbers, and more different ones than states usually come in."""
+    if len(column.labels) <= _SEVERAL or any(as_number(label) is None for label in column.labels):
+        return False
+    return len(column.labels) > _MANY or _has_fractions(column)
+
+
+def _has_fractions(column: Column) -> bool:
+    return any((as_number(label) or 0) % 1 for label in column.labels)
+
+
+def screen(column: Column, *, wanted: bool) -> None:
+    """Refuse a clear identifier or measurement, unless the user has asked for the column. Warn of a doubtful one."""
+    distinct, name = len(column.labels), column.name
+    if distinct <= _SEVERAL:
+        return
+    records = int(np.count_nonzero(column.codes != MISSING))
+    unique, continuous = distinct >= _NEARLY_ALL * records, is_continuous(column)
+    fractions = continuous and _has_fractions(column)
+    if not unique and not continuous and (distinct <= _MANY or not _has_fractions(column)):
+        return
+    kind = "like an identifier" if unique and not fractions else "continuous"
+    remedy = f"Leave it out with --drop {name}"
+    if continuous or not unique:
+        remedy += f", or discretise it with --bins {name}=4"
+    finding = f"Column {name!r} looks {kind}: it has {distinct:,} different values in {records:,} records. {remedy}."
+    if wanted or distinct <= _MANY or not (unique or fractions):
+        notices.warning("%s Each value is read as a state.", finding)
+    else:
+        raise InputError(f"{finding} To read each value as a state, name the column in --columns.")
+
+
+def notice_counts(columns: Sequence[Column]) -> None:
+    """Warn if the records look like a contingency table: a column named as counts, beside rows that never repeat."""
+    for column in columns:
+        if folded(column.name) in _NAMES_OF_COUNTS and all(as_number(label) is not None for label in column.labels):
+            others = [other.codes for other in columns if other is not column]
+            if others and len(np.unique(np.column_stack(others), axis=0)) == len(column.codes):
+                notices.warning(
+                    "Each row counts as one record. If column %r holds counts, pass --weights %s.", *[column.name] * 2
+                )

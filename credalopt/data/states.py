@@ -1,0 +1,76 @@
+"""Decide which state each label of a column names."""
+
+from collections.abc import Callable, Iterable
+
+from credalopt.data.labels import Spellings, as_number, folded, in_order, without_zero_decimals
+from credalopt.data.places import excerpt
+from credalopt.data.table import Column, notices
+from credalopt.data.variables import STATES
+from credalopt.support.errors import InputError, unknown_name
+
+_OTHER_TOOLS_MARKERS = {"na", "n/a", "#n/a", "nan", "<na>", "null", "\\n", ".", "-", "#div/0!", "#value!", "#ref!"}
+
+
+def with_declared_states(column: Column, states: tuple[str, ...], place: Callable[[int], str]) -> Column:
+    spellings = Spellings(states)
+    meanings = [spellings.find(label) for label in column.labels]
+    for label, state in zip(column.labels, meanings, strict=True):
+        if state is None:
+            error = unknown_name("state", label, states, owner=column.name)
+            hint = f" If it marks a missing value, pass --na {label}." if folded(label) in _OTHER_TOOLS_MARKERS else ""
+            raise InputError(f"{place(column.first_record(label))}: {error}{hint}")
+        if state != label:
+            notices.info("Read %r in column %r as its state %r.", label, column.name, state)
+    return column.relabelled(meanings, states)
+
+
+def with_observed_states(column: Column, case: str, place: Callable[[int], str]) -> Column:
+    """The labels seen become the states, once those that look alike are merged, refused or remarked on."""
+    STATES.check(len(column.labels), f"Column {column.name!r}", "Leave it out with --drop, discretise it with --bins")
+    column = _without_zero_decimals(column)
+    if case != "keep":
+        column = _in_one_case(column, place, merge=case == "merge")
+    for alike in _groups(column.labels, as_number):
+        notices.warning("Column %r has %r and %r, which stay two states.", column.name, *alike[:2])
+    for label in column.labels:
+        if folded(label) in _OTHER_TOOLS_MARKERS:
+            notices.warning(
+                "Read %r in column %r as a state. If it marks a missing value, pass --na %s.", label, column.name, label
+            )
+    return column.relabelled(column.labels, in_order(column.labels))
+
+
+def _without_zero_decimals(column: Column) -> Column:
+    """Undo what a tool does when it saves whole numbers as floats. A scale such as 0.5, 1.0 stays as typed."""
+    short = [without_zero_decimals(label) for label in column.labels]
+    repeats = _groups(column.labels, without_zero_decimals)
+    for alike in repeats:
+        notices.info("Read %r and %r in column %r as one state.", *alike[:2], column.name)
+    if repeats or all(label.removeprefix("-").isdecimal() for label in short):
+        return column.relabelled(short)
+    return column
+
+
+def _in_one_case(column: Column, place: Callable[[int], str], *, merge: bool) -> Column:
+    groups = _groups(column.labels, folded)
+    tally = dict(zip(column.labels, column.tally(), strict=True)) if groups else {}
+    commonest = {}
+    for alike in groups:
+        usual, *others = sorted(alike, key=lambda label: (-tally[label], label))
+        if not merge:
+            raise InputError(
+                f"{place(column.first_record(others[0]))}: Column {column.name!r} has both {excerpt(usual)} and "
+                f"{excerpt(others[0])}, which differ only in case or spacing. "
+                "Pass --case merge to read them as one state, or --case keep for two."
+            )
+        notices.info("Read %s in column %r as %r.", " and ".join(map(repr, others)), column.name, usual)
+        commonest.update(dict.fromkeys(others, usual))
+    return column.relabelled([commonest.get(label, label) for label in column.labels])
+
+
+def _groups(labels: Iterable[str], key: Callable[[str], object]) -> list[list[str]]:
+    """The groups of two or more labels that share a key other than None."""
+    groups: dict[object, list[str]] = {}
+    for label in labels:
+        groups.setdefault(key(label), []).append(label)
+    return [group for shared, group in groups.items() if shared is not None and len(group) > 1]

@@ -1,0 +1,105 @@
+"""Read and write data sets, in the format that the file's name tells."""
+
+import csv
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, TextIO, Unpack
+
+import numpy as np
+
+from credalopt.data.dataset import Dataset, as_dataset
+from credalopt.data.labels import as_label
+from credalopt.data.places import located
+from credalopt.data.preparation import Preparation, prepare
+from credalopt.data.table import Table
+from credalopt.formats.arff import parse_arff
+from credalopt.formats.dat import parse_dat
+from credalopt.formats.delimited import parse_delimited
+from credalopt.formats.files import FilePath, open_text, read_bytes, suffix_of, writing_text
+from credalopt.formats.xlsx import EXCEL_ROWS, parse_xlsx, write_xlsx
+from credalopt.support.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Formats that declare their own columns. Any other text is read as delimited.
+_PARSERS = {".arff": parse_arff, ".dat": parse_dat}
+_WORKBOOKS = (".xlsx", ".xlsm")
+_UNREAD = (".xls", ".ods", ".numbers", ".parquet", ".feather", ".sav", ".dta", ".rds", ".rdata", ".pkl", ".zip")
+_NETWORKS = (".bif", ".xmlbif", ".xml", ".net", ".uai", ".json")
+_SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
+_BLOCK_RECORDS = 10_000
+
+
+def read_data(
+    path: FilePath,
+    *,
+    header: bool = True,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    skip: int = 0,
+    **options: Unpack[Preparation],
+) -> Dataset:
+    """Read a CSV, TSV, .xlsx, ARFF or GOBNILP .dat file, which may be gzipped or `example:NAME`.
+
+    Without a `header`, the columns are named 0, 1, ... The `separator` and the `encoding` are found from the content
+    unless given. `sheet` names a workbook's sheet, and `skip` is a number of lines above the table. The other options
+    (`missing`, `na`, `states`, `columns`, `drop`, `weights`, `bins`, `case`) are those of `as_dataset`.
+
+    >>> len(read_data("example:clinic.csv", columns=["smoke", "lung"]))
+    1000
+    """
+    table = _read_table(path, header, separator, encoding, sheet, max(skip, 0))
+    with located(str(path)):
+        return Dataset(*prepare(table, **options))
+
+
+def _read_table(
+    path: FilePath, header: bool, separator: str | None, encoding: str | None, sheet: str | None, skip: int
+) -> Table:
+    suffix = suffix_of(path)
+    if suffix in _UNREAD + _NETWORKS:
+        raise InputError(f"{path}: Data is not read from {suffix} files. Give a .csv, .tsv, .xlsx, .arff or .dat file.")
+    if suffix in _WORKBOOKS:
+        content = read_bytes(path)
+        with located(str(path)):
+            return parse_xlsx(content, header=header, sheet=sheet, skip=skip)
+    with open_text(path, encoding=encoding) as lines, located(str(path)):
+        if suffix in _PARSERS and header and separator is None:
+            return _PARSERS[suffix](lines)
+        return parse_delimited(islice(lines, skip, None), header=header, separator=separator, skip=skip)
+
+
+def write_data(data: "Dataset | pd.DataFrame", path: FilePath | None = None) -> None:
+    """Write a .csv, .tsv or .xlsx file, or CSV on standard output. Weights go into a last column, `count`."""
+    dataset = as_dataset(data, missing="keep", case="keep")
+    suffix = ".csv" if path is None else suffix_of(path)
+    if path is None:
+        _write_delimited(sys.stdout, dataset, ",")
+    elif suffix in _SEPARATORS:
+        with writing_text(path) as stream:
+            _write_delimited(stream, dataset, _SEPARATORS[suffix])
+    elif suffix == ".xlsx" and len(dataset) < EXCEL_ROWS:
+        write_xlsx(path, _rows(dataset))
+    else:
+        raise InputError(f"Cannot write {path}. Name a .csv or .tsv file, or .xlsx for under {EXCEL_ROWS:,} records.")
+
+
+def _write_delimited(stream: TextIO, data: Dataset, separator: str) -> None:
+    csv.writer(stream, delimiter=separator, lineterminator="\n").writerows(_rows(data))
+
+
+def _rows(data: Dataset) -> Iterator[Sequence[str]]:
+    count_name = "count"
+    while count_name in data.names:
+        count_name += "_"
+    yield data.names if data.weights is None else (*data.names, count_name)
+    labels = [np.array([*variable.states, "?"], dtype=object) for variable in data.variables]
+    for start in range(0, len(data), _BLOCK_RECORDS):
+        block = slice(start, start + _BLOCK_RECORDS)
+        columns = [own[codes].tolist() for own, codes in zip(labels, data.codes[block].T, strict=True)]
+        if data.weights is not None:
+            columns.append([as_label(weight) for weight in data.weights[block].tolist()])
+        yield from zip(*columns, strict=True)

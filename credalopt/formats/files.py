@@ -1,0 +1,130 @@
+"""Read files, which may be gzipped or bundled examples, and write them atomically."""
+
+import gzip
+import io
+import logging
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import resources
+from pathlib import Path
+from typing import TextIO
+
+from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.limits import Limit
+
+FilePath = str | os.PathLike[str]
+
+FILE_BYTES = Limit("FILE_BYTES", 400_000_000, "bytes")
+MODEL_BYTES = Limit("MODEL_BYTES", 50_000_000, "bytes")
+
+_EXAMPLE = "example:"
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_BLOCK_BYTES = 1 << 22
+_UNICODE = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
+
+
+def suffix_of(path: FilePath) -> str:
+    """The suffix that tells the format, in lower case: ".bif" for "Alarm.BIF.gz"."""
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+
+
+def example_names() -> list[str]:
+    return sorted(file.name for file in resources.files("credalopt_models").joinpath("examples").iterdir())
+
+
+def read_bytes(path: FilePath, *, limit: Limit = FILE_BYTES) -> bytes:
+    """The content of a file, or of `example:NAME`, decompressed if it is gzipped."""
+    name = os.fspath(path)
+    if name.startswith(_EXAMPLE):
+        example = name.removeprefix(_EXAMPLE)
+        if example not in example_names():
+            raise unknown_name("example", example, example_names())
+        return resources.files("credalopt_models").joinpath("examples", example).read_bytes()
+    try:
+        with open(os.path.expanduser(name), "rb") as file:
+            limit.check(os.fstat(file.fileno()).st_size, f"The file {name}")
+            stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_SIGNATURE) else file
+            content = io.BytesIO()
+            while block := stream.read(_BLOCK_BYTES):
+                limit.check(content.tell() + len(block), f"The start alone of {name}")
+                content.write(block)
+            return content.getvalue()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name}: The gzip file is damaged or cut short ({error}).") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+
+
+@contextmanager
+def open_text(path: FilePath, *, encoding: str | None = None, limit: Limit = FILE_BYTES) -> Iterator[TextIO]:
+    """A seekable stream of the file's text, with every line end as a newline and no byte-order mark."""
+    content = read_bytes(path, limit=limit)
+    encoding = encoding or _encoding_of(content, path)
+    try:
+        stream = io.TextIOWrapper(io.BytesIO(content), encoding)
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. Try utf-8, utf-16, cp1250, cp1251 or cp1252.") from None
+    try:
+        with stream:
+            if stream.read(1) != "\ufeff":
+                stream.seek(0)
+            yield stream
+    except UnicodeError as error:
+        raise InputError(f"{path}: The text is not {encoding} ({error}). Save it as UTF-8.") from None
+
+
+def read_text(path: FilePath, *, encoding: str | None = None, limit: Limit = FILE_BYTES) -> str:
+    with open_text(path, encoding=encoding, limit=limit) as stream:
+        return stream.read()
+
+
+def _encoding_of(content: bytes, path: FilePath) -> str:
+    from charset_normalizer import from_bytes
+
+    # Short labels cannot tell one Windows code page from another, so only the Western one is tried, and announced.
+    match = from_bytes(content, cp_isolation=[*_UNICODE, "cp1252"], preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError(f"{path}: This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    if match.encoding not in _UNICODE:
+        logging.getLogger("credalopt").warning("Read %s as Windows-1252. If labels look wrong, save it as UTF-8.", path)
+    return match.encoding
+
+
+@contextmanager
+def atomic_path(path: FilePath) -> Iterator[Path]:
+    """Give a temporary path with the same name. What is written there replaces `path`, unless the block fails."""
+    if os.fspath(path).startswith(_EXAMPLE):
+        raise InputError(f"{path} stands for a bundled file. Write to another name.")
+    target = Path(os.path.expanduser(path)).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".credalopt-", dir=target.parent) as folder:
+            temporary = Path(folder, Path(path).name)
+            yield temporary
+            if target.exists():
+                shutil.copymode(target, temporary)
+            temporary.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def writing_text(path: FilePath) -> Iterator[TextIO]:
+    """A stream that writes UTF-8 atomically, gzipped if the name ends in .gz."""
+    with atomic_path(path) as temporary:
+        gzipped = temporary.suffix.lower() == ".gz"
+        with (
+            gzip.GzipFile(temporary, "wb", compresslevel=6, mtime=0) if gzipped else temporary.open("wb") as file,
+            io.TextIOWrapper(file, "utf-8", newline="\n") as stream,
+        ):
+            yield stream
+
+
+def write_text(path: FilePath, text: str) -> None:
+    with writing_text(path) as stream:
+        stream.write(text)
