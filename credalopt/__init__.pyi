@@ -33,3 +33,9 @@ from .graphs.partial import PartiallyDirectedGraph as PartiallyDirectedGraph
 from .graphs.perfect_map import PerfectMap as PerfectMap
 from .structure.independence_tests import minimal_imap as minimal_imap
 from .structure.independence_tests import perfect_map as perfect_map
+from .data.dataset import as_dataset as as_dataset
+from .formats.data_files import read_data as read_data
+from .formats.data_files import write_data as write_data
+from .formats.graph_files import read_graph as read_graph
+from .formats.network_files import read_network as read_network
+from .formats.network_files import write_network as write_network

@@ -1,14 +1,12 @@
 """The flags of every command that reads a data file.
 
-@with_data_options
+@with_option_groups
 def command(data: str, reading: DataOptions) -> None:
     dataset = reading.read(data, graph)
 """
 
-import functools
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+import csv
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -85,8 +83,6 @@ class DataOptions:
 
 def _split(texts: list[str]) -> list[str]:
     """The names in lists such as `a,b`. As in CSV, quotes keep a name with a comma whole."""
-    import csv
-
     rows = csv.reader((" ".join(text.splitlines()) for text in texts), skipinitialspace=True)
     return [name.strip() for names in rows for name in names if name.strip()]
 
@@ -103,24 +99,3 @@ def _parse_bins(texts: list[str]) -> "Bins":
         raise InputError(
             "--bins takes one number of bins for all continuous columns, or COLUMN=4 or COLUMN=30,50 for each."
         ) from None
-
-
-def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace the command's parameter of type DataOptions by the data flags, and gather them into it on each call."""
-    own = inspect.signature(command, eval_str=True).parameters.values()
-    (receiver,) = (parameter.name for parameter in own if parameter.annotation is DataOptions)
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    flags = [
-        inspect.Parameter(f"data_{field.name}", keyword, default=field.default, annotation=field.type)
-        for field in fields(DataOptions)
-    ]
-    parameters = [*(parameter.replace(kind=keyword) for parameter in own if parameter.name != receiver), *flags]
-
-    @functools.wraps(command)
-    def with_flags(**arguments: Any) -> None:
-        options = DataOptions(*(arguments.pop(flag.name) for flag in flags))
-        command(**arguments, **{receiver: options})
-
-    with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_flags

@@ -136,7 +136,9 @@ def _choose(table: Table, wanted: list[str] | None, dropped: list[str], graph_no
     if graph_nodes is not None:
         needed = set(_find(table, graph_nodes))
         for column in needed.difference(chosen):
-            raise InputError(f"The graph needs column {column.name!r}, which --columns, --drop or --weights leaves out.")
+            raise InputError(
+                f"The graph needs column {column.name!r}, which --columns, --drop or --weights leaves out."
+            )
         chosen = [column for column in table.columns if column in needed]
     if not chosen:
         raise InputError("No column is left. Change --columns or --drop.")
@@ -195,7 +197,9 @@ def _settle_gaps(
         )
     if missing == "drop":
         if not complete.any():
-            raise InputError("Every record has a missing value. Use --drop on the emptiest columns, or --missing state.")
+            raise InputError(
+                "Every record has a missing value. Use --drop on the emptiest columns, or --missing state."
+            )
         notices.warning("Dropped %s, which had missing values.", share)
         return [replace(column, codes=column.codes[complete]) for column in columns], complete
     if missing == "state":

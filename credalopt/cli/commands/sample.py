@@ -1,0 +1,37 @@
+"""`credalopt sample`."""
+
+from typing import Annotated
+
+import typer
+
+from credalopt.cli.options import Json, Seed
+from credalopt.cli.printing import print_json
+from credalopt.support.errors import InputError
+
+
+def command(
+    network: Annotated[str, typer.Argument(metavar="NETWORK", help="A precise network, such as example:clinic.bif.")],
+    records: Annotated[int, typer.Option("--records", "-n", metavar="N", help="How many to draw.")] = 1000,
+    seed: Seed = 0,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="FILE", help="A .csv, .tsv or .xlsx file. Default: print CSV."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Draw a seeded data set from a network."""
+    from credalopt.formats.data_files import write_data
+    from credalopt.formats.network_files import read_network
+    from credalopt.networks.bayesian import BayesianNetwork
+
+    source = read_network(network)
+    if not isinstance(source, BayesianNetwork):
+        raise InputError(f"{network}: Records are drawn from a precise network, and this one is credal.")
+    data = source.sample(records, seed=seed)
+    if output is not None or not as_json:
+        write_data(data, output)
+    if as_json:
+        content = {"data": data.to_frame().to_numpy().tolist()} if output is None else {"output": output}
+        print_json({"records": records, "seed": seed, "variables": data.names, **content})
+    elif output is not None:
+        print(f"Wrote {records:,} records of {len(data.names)} variables to {output}.")

@@ -1,0 +1,90 @@
+"""Step through the words of a network file."""
+
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from credalopt.data.places import excerpt, located
+from credalopt.support.errors import InputError
+from credalopt.support.limits import Limit
+
+NESTING = Limit("NESTING", 100, "levels of nesting")
+
+QUOTED = r'"(?:[^"\\]|\\[\s\S])*+"'
+_MARKS = set('{}()[];,|="')
+_TYPED_LOOKALIKES = str.maketrans("\u2212", "-")
+
+# Works out where something is, such as "line 7", which is worth doing only for a message.
+Place = Callable[[], str]
+
+
+def quoted(label: str) -> str:
+    return '"' + label.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def parse_number(word: str) -> float:
+    try:
+        if "_" not in word:
+            return float(word if word.isascii() else word.translate(_TYPED_LOOKALIKES))
+    except ValueError:
+        pass
+    hint = " Write numbers with a decimal point." if "," in word else ""
+    raise InputError(f"Expected a number, but found {_shown(word)}.{hint}")
+
+
+def _shown(word: str) -> str:
+    return excerpt(word) if word else "the end of the file"
+
+
+class Tokens:
+    """`next` is the coming word, or "" at the end. `pattern` holds a word in its one group, and skips the rest."""
+
+    def __init__(self, text: str, pattern: re.Pattern[str]) -> None:
+        self._text = text
+        self._matches = (match for match in pattern.finditer(text) if match[1])
+        self.next, self._offset = "", 0
+        self.take()
+
+    def take(self) -> str:
+        word, match = self.next, next(self._matches, None)
+        self.next, self._offset = (match[1], match.start()) if match else ("", self._offset)
+        return word
+
+    def line(self) -> str:
+        return self.place()()
+
+    def place(self) -> Place:
+        """The line of the word that comes next now."""
+        offset, text, newline = self._offset, self._text, "\n"
+        return lambda: f"line {text.count(newline, 0, offset) + 1}"
+
+    def locating(self) -> AbstractContextManager[None]:
+        """Start the message of an error with the line that reading has reached."""
+        return located(self.line)
+
+    def unexpected(self, expected: str) -> InputError:
+        return InputError(f"Expected {expected}, but found {_shown(self.next)}.")
+
+    def accept(self, word: str) -> bool:
+        """Take the next word if it is this keyword or mark."""
+        return self.next.lower() == word and bool(self.take())
+
+    def expect(self, word: str) -> None:
+        if not self.accept(word):
+            raise self.unexpected(repr(word))
+
+    def label(self, expected: str = "a name") -> str:
+        if not self.next or self.next in _MARKS:
+            raise self.unexpected(expected)
+        word = self.take()
+        return re.sub(r'\\(["\\])', r"\1", word[1:-1]) if word.startswith('"') else word
+
+    def number(self) -> float:
+        number = parse_number(self.next)
+        self.take()
+        return number
+
+    def count(self, expected: str) -> int:
+        if not self.next.isdecimal() or len(self.next) > 100:
+            raise self.unexpected(expected)
+        return int(self.take())
