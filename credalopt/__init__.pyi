@@ -39,3 +39,7 @@ from .formats.data_files import write_data as write_data
 from .formats.graph_files import read_graph as read_graph
 from .formats.network_files import read_network as read_network
 from .formats.network_files import write_network as write_network
+from .formats.pgmpy_objects import from_pgmpy as from_pgmpy
+from .formats.pgmpy_objects import to_pgmpy as to_pgmpy
+from .formats.pyagrum_objects import from_pyagrum as from_pyagrum
+from .formats.pyagrum_objects import to_pyagrum as to_pyagrum

@@ -7,7 +7,7 @@ from dataclasses import replace
 from credalopt.data.places import excerpt, located
 from credalopt.data.table import Table
 from credalopt.data.variables import VARIABLES, Variable
-from credalopt.formats.rows import Row, table_from_rows
+from credalopt.formats.rows import Line, Row, table_from_rows
 from credalopt.support.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -17,8 +17,8 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _UNDECLARED_TYPES = ("numeric", "integer", "real", "string", "date")
 
 
-def parse_arff(lines: Iterable[str]) -> Table:
-    stripped = ((number, line.strip()) for number, line in enumerate(lines, start=1))
+def parse_arff(lines: Iterable[Line]) -> Table:
+    stripped = ((number, line.strip()) for number, line in lines)
     content = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     attributes = []
     for number, line in content:
@@ -47,7 +47,7 @@ def _attribute(line: str) -> tuple[str, tuple[str, ...] | None]:
     return name, None
 
 
-def _records(content: Iterable[tuple[int, str]]) -> Iterator[Row]:
+def _records(content: Iterable[Line]) -> Iterator[Row]:
     for number, line in content:
         if re.search(r"['\"%{]", line) is None:
             yield number, line.split(",")

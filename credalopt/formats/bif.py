@@ -109,11 +109,8 @@ def _entries(tokens: Tokens, parents: int) -> list[_Entry]:
             kind, labels = tokens.take().lower(), []
         else:
             raise tokens.unexpected("'table', 'default', a row such as '(a, b) 0.2, 0.8;' or '}'")
-        numbers = []
-        while tokens.next != "}" and not tokens.accept(";"):
-            numbers.append(tokens.number())
-            tokens.accept(",")
-        entries.append(_Entry(kind, labels, numbers, place))
+        entries.append(_Entry(kind, labels, tokens.numbers((";", "}")), place))
+        tokens.accept(";")
     return entries
 
 

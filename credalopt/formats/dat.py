@@ -7,12 +7,12 @@ from itertools import chain, islice
 from credalopt.data.places import excerpt, located
 from credalopt.data.table import Table
 from credalopt.data.variables import Variable
-from credalopt.formats.rows import Row, table_from_rows
+from credalopt.formats.rows import Line, Row, table_from_rows
 from credalopt.support.errors import InputError
 
 
-def parse_dat(lines: Iterable[str]) -> Table:
-    split = ((number, line.split()) for number, line in enumerate(lines, start=1))
+def parse_dat(lines: Iterable[Line]) -> Table:
+    split = ((number, line.split()) for number, line in lines)
     rows = (row for row in split if row[1] and not row[1][0].startswith("#"))
     head = list(islice(rows, 5))
     if len(head) < 3:

@@ -16,7 +16,8 @@ from credalopt.data.table import Table
 from credalopt.formats.arff import parse_arff
 from credalopt.formats.dat import parse_dat
 from credalopt.formats.delimited import parse_delimited
-from credalopt.formats.files import FilePath, open_text, read_bytes, suffix_of, writing_text
+from credalopt.formats.files import FilePath, decoded, read_bytes, suffix_of, writing_text
+from credalopt.formats.rows import check_cells, numbered_lines
 from credalopt.formats.xlsx import EXCEL_ROWS, parse_xlsx, write_xlsx
 from credalopt.support.errors import InputError
 
@@ -62,14 +63,17 @@ def _read_table(
     suffix = suffix_of(path)
     if suffix in _UNREAD + _NETWORKS:
         raise InputError(f"{path}: Data is not read from {suffix} files. Give a .csv, .tsv, .xlsx, .arff or .dat file.")
+    content = read_bytes(path)
     if suffix in _WORKBOOKS:
-        content = read_bytes(path)
         with located(str(path)):
             return parse_xlsx(content, header=header, sheet=sheet, skip=skip)
-    with open_text(path, encoding=encoding) as lines, located(str(path)):
+    with located(str(path)):
+        check_cells(content)
+    with decoded(content, path, encoding) as stream, located(str(path)):
+        lines = islice(numbered_lines(stream), skip, None)
         if suffix in _PARSERS and header and separator is None:
             return _PARSERS[suffix](lines)
-        return parse_delimited(islice(lines, skip, None), header=header, separator=separator, skip=skip)
+        return parse_delimited(lines, header=header, separator=separator)
 
 
 def write_data(data: "Dataset | pd.DataFrame", path: FilePath | None = None) -> None:

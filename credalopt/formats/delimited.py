@@ -7,44 +7,45 @@ from itertools import chain, islice
 
 from credalopt.data.table import Table, notices
 from credalopt.formats.layout import HEAD_ROWS, table_from_sheet
-from credalopt.formats.rows import Row
+from credalopt.formats.rows import Line, Row
 from credalopt.support.errors import InputError
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-def parse_delimited(lines: Iterable[str], *, header: bool, separator: str | None, skip: int = 0) -> Table:
-    """`skip` is the number of lines of the file that came before `lines`."""
-    lines = iter(lines)
-    head: list[str] = []
-    for line in lines:
-        head.append(line)
-        if line.strip():
-            head.extend(islice(lines, 2 * HEAD_ROWS))
-            break
-    separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _separator_of(head)
+def parse_delimited(lines: Iterable[Line], *, header: bool, separator: str | None) -> Table:
+    filled = (line for line in lines if not line[1].isspace())
+    head = list(islice(filled, HEAD_ROWS))
+    separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _separator_of([text for _, text in head])
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"The separator must be one character, or 'tab' or 'space', not {separator!r}.")
-    return table_from_sheet(_rows(chain(head, lines), separator, skip), header=header)
+    return table_from_sheet(_rows(chain(head, filled), separator), header=header)
 
 
-def _rows(lines: Iterable[str], separator: str, skip: int) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    line = skip
-    try:
-        for cells in reader:
-            start, line = line + 1, reader.line_num + skip
-            if line > start and any(separator in cell and "\n" in cell for cell in cells):
-                raise InputError(f"line {start}: A quote opens here and takes in the rows below. Close or remove it.")
-            yield start, cells
-    except csv.Error as error:
-        raise InputError(f"line {line + 1}: The row cannot be read ({error}). Look for an open quote.") from None
+def _rows(lines: Iterator[Line], separator: str) -> Iterator[Row]:
+    for number, line in lines:
+        if '"' not in line and separator != " ":
+            yield number, line.split(separator)
+            continue
+        # The empty last line lets a quote that is never closed show as a cell that takes in another line.
+        reader = csv.reader(
+            chain([line.lstrip(" ")], (text for _, text in lines), [""]), delimiter=separator, skipinitialspace=True
+        )
+        try:
+            cells = next(reader)
+            runs_on = reader.line_num > 1 and (
+                cells[-1].endswith("\n") or any(separator in cell and "\n" in cell for cell in cells)
+            )
+        except csv.Error:
+            runs_on = True
+        if runs_on:
+            raise InputError(f"line {number}: A quote opens here and takes in the lines below. Close or remove it.")
+        yield number, cells
 
 
-def _separator_of(head: list[str]) -> str:
+def _separator_of(filled: list[str]) -> str:
     """The separator that splits the most lines into the same number of cells."""
-    filled = [line for line in head if line.strip()]
     agreement = {separator: _agreeing_rows(filled, separator) for separator in _SEPARATORS}
     best, second = sorted(agreement, key=agreement.__getitem__, reverse=True)[:2]
     if agreement[best] == 0 and len(filled) > 1 and _agreeing_rows(filled, " ") == len(filled):

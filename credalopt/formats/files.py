@@ -60,9 +60,8 @@ def read_bytes(path: FilePath, *, limit: Limit = FILE_BYTES) -> bytes:
 
 
 @contextmanager
-def open_text(path: FilePath, *, encoding: str | None = None, limit: Limit = FILE_BYTES) -> Iterator[TextIO]:
-    """A seekable stream of the file's text, with every line end as a newline and no byte-order mark."""
-    content = read_bytes(path, limit=limit)
+def decoded(content: bytes, path: FilePath, encoding: str | None = None) -> Iterator[TextIO]:
+    """A stream of the text of a file, with every line end as a newline and no byte-order mark."""
     encoding = encoding or _encoding_of(content, path)
     try:
         stream = io.TextIOWrapper(io.BytesIO(content), encoding)
@@ -78,7 +77,7 @@ def open_text(path: FilePath, *, encoding: str | None = None, limit: Limit = FIL
 
 
 def read_text(path: FilePath, *, encoding: str | None = None, limit: Limit = FILE_BYTES) -> str:
-    with open_text(path, encoding=encoding, limit=limit) as stream:
+    with decoded(read_bytes(path, limit=limit), path, encoding) as stream:
         return stream.read()
 
 

@@ -77,8 +77,8 @@ def _attribute(tokens: Tokens) -> tuple[str, list[str]]:
                 NESTING.check(depth, f"The value of {key!r}")
         elif depth and tokens.accept(")"):
             depth -= 1
-        elif key == "data":
-            words.append(repr(tokens.number()))
+        elif key == "data" and tokens.next not in (")", ";"):
+            words += map(repr, tokens.numbers(("(", ")", ";")))
         else:
             words.append(tokens.take() if tokens.next == "=" and depth else tokens.label("')'" if depth else "';'"))
     return key, words

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from credalopt.data.labels import as_number
 from credalopt.data.places import excerpt
 from credalopt.data.table import Column, Table, notices
+from credalopt.data.variables import VARIABLES
 from credalopt.formats.rows import Row, table_from_rows
 from credalopt.support.errors import InputError
 
@@ -23,7 +24,10 @@ _TOTALS = {"total", "totals", "grand total", "sum", "all"}
 def table_from_sheet(rows: Iterable[Row], *, header: bool, unit: str = "line", padded: bool = False) -> Table:
     """With `padded`, as in a workbook, a row may stop at its last value."""
     filled = (row for row in rows if (row[1] and row[1][0].strip()) or _extent(row[1]))
-    head = list(islice(filled, HEAD_ROWS))
+    head = []
+    for row in islice(filled, HEAD_ROWS):
+        VARIABLES.check(len(row[1]), f"The table, at {unit} {row[0]},")
+        head.append(row)
     if not head:
         raise InputError("The file is empty.")
     titles = _count_titles([cells for _, cells in head], header=header)

@@ -93,11 +93,11 @@ def write_network(
 
     Only .json holds a coupled model. To write the wider model with separate rows, pass `network.to_separate()`.
     """
-    precise = _as_precise(network)
     if format is None:
         names = [name for name, known in FORMATS.items() if suffix_of(path) in known.suffixes]
         if not names:
             raise InputError(f"Cannot tell the format of {path}. End the name with one of: {', '.join(_SUFFIXES)}.")
+        precise = _as_precise(network) is not None
         format = next((name for name in names if precise or FORMATS[name].holds != "precise"), names[0])
     if format.lower() not in FORMATS:
         raise unknown_name("format", format, FORMATS)
@@ -107,14 +107,19 @@ def write_network(
             text = chosen.format(network)
         elif chosen.holds == "separate":
             text = chosen.format(_as_separate(network), row_order)
-        elif precise:
-            text = chosen.format(precise)
         else:
-            raise InputError(
-                f"The format {format} holds only precise networks, and this one is credal ({network.model}). "
-                "Write .json, which keeps any model whole, or .uai."
-            )
+            text = chosen.format(require_precise(network, f"The format {format}"))
     write_text(path, text)
+
+
+def require_precise(network: CredalNetwork, holder: str) -> BayesianNetwork:
+    precise = _as_precise(network)
+    if precise is None:
+        raise InputError(
+            f"{holder} holds only precise networks, and this one is credal ({network.model}). "
+            "Write .json, which keeps any model whole, or .uai."
+        )
+    return precise
 
 
 def _as_precise(network: CredalNetwork) -> BayesianNetwork | None:

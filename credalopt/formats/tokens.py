@@ -1,7 +1,7 @@
 """Step through the words of a network file."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import AbstractContextManager
 
 from credalopt.data.places import excerpt, located
@@ -12,7 +12,7 @@ NESTING = Limit("NESTING", 100, "levels of nesting")
 
 QUOTED = r'"(?:[^"\\]|\\[\s\S])*+"'
 _MARKS = set('{}()[];,|="')
-_TYPED_LOOKALIKES = str.maketrans("\u2212", "-")
+_NUMBERS = re.compile(r"(?:[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+(?=[\s,;)])(?:\s*+,)?+\s*+){1,10000}+")
 
 # Works out where something is, such as "line 7", which is worth doing only for a message.
 Place = Callable[[], str]
@@ -25,7 +25,7 @@ def quoted(label: str) -> str:
 def parse_number(word: str) -> float:
     try:
         if "_" not in word:
-            return float(word if word.isascii() else word.translate(_TYPED_LOOKALIKES))
+            return float(word)
     except ValueError:
         pass
     hint = " Write numbers with a decimal point." if "," in word else ""
@@ -40,14 +40,17 @@ class Tokens:
     """`next` is the coming word, or "" at the end. `pattern` holds a word in its one group, and skips the rest."""
 
     def __init__(self, text: str, pattern: re.Pattern[str]) -> None:
-        self._text = text
-        self._matches = (match for match in pattern.finditer(text) if match[1])
+        self._text, self._pattern = text, pattern
+        self._matches = pattern.finditer(text)
         self.next, self._offset = "", 0
         self.take()
 
     def take(self) -> str:
-        word, match = self.next, next(self._matches, None)
-        self.next, self._offset = (match[1], match.start()) if match else ("", self._offset)
+        word, self.next = self.next, ""
+        for match in self._matches:
+            if match[1]:
+                self.next, self._offset = match[1], match.start()
+                break
         return word
 
     def line(self) -> str:
@@ -83,6 +86,20 @@ class Tokens:
         number = parse_number(self.next)
         self.take()
         return number
+
+    def numbers(self, ends: Container[str]) -> list[float]:
+        """The numbers up to one of the marks `ends`, with or without commas between them."""
+        numbers: list[float] = []
+        while self.next not in ends:
+            # Tables are most of a file, so plain runs of numbers are read at once.
+            if self.next and (run := _NUMBERS.match(self._text, self._offset)):
+                numbers += map(float, run[0].replace(",", " ").split())
+                self._matches = self._pattern.finditer(self._text, run.end())
+                self.take()
+            else:
+                numbers.append(self.number())
+            self.accept(",")
+        return numbers
 
     def count(self, expected: str) -> int:
         if not self.next.isdecimal() or len(self.next) > 100:
