@@ -1,11 +1,14 @@
 from .builder import ProblemBuilder as ProblemBuilder
 from .duality import safe_bound as safe_bound
+from .errors import LicenceLimit as LicenceLimit
 from .errors import SolverRefusal as SolverRefusal
 from .live_lp import LiveLP as LiveLP
 from .options import Options as Options
 from .options import Progress as Progress
 from .problem import Problem as Problem
+from .registry import SolverInfo as SolverInfo
 from .registry import get_solver as get_solver
+from .registry import list_solvers as list_solvers
 from .registry import open_lp as open_lp
 from .registry import solve as solve
 from .relaxation import mccormick as mccormick
@@ -13,3 +16,4 @@ from .result import Result as Result
 from .result import Status as Status
 from .solver import Capabilities as Capabilities
 from .solver import Solver as Solver
+from .writing import write_problem as write_problem

@@ -107,7 +107,7 @@ class ProblemBuilder:
         lower: ArrayLike = -math.inf,
         upper: ArrayLike = math.inf,
     ) -> Indices:
-        """Add `lower <= matrix @ x[columns] <= upper` for a sparse or dense matrix. By default, x is the first columns."""
+        """Add `lower <= matrix @ x[columns] <= upper`, sparse or dense. The default is the first columns."""
         rows = as_csr(matrix)
         indices = np.arange(rows.shape[1]) if columns is None else as_indices(columns).ravel()
         if len(indices) != rows.shape[1]:

@@ -14,9 +14,9 @@ _UNDERFLOW = float(np.finfo(float).tiny)
 def safe_bound(problem: Problem, duals: ArrayLike) -> float:
     """A proved bound on the optimum from any multipliers of the rows: below a minimum, above a maximum.
 
-    For any y, cost @ x = y @ (matrix @ x) + (cost - matrix.T @ y) @ x, and each term is bounded by the bounds of its row
-    or column. All rounding errors are allowed for. Good duals give a tight bound, poor ones a loose one. Integrality and
-    nonlinear terms are ignored. Give every column finite bounds: one without can make the bound infinite.
+    For any y, cost @ x = y @ (matrix @ x) + (cost - matrix.T @ y) @ x, and each term is bounded by the bounds of its
+    row or column. All rounding errors are allowed for. Good duals give a tight bound, poor ones a loose one.
+    Integrality and nonlinear terms are ignored. A column without finite bounds can make the bound infinite.
     """
     sign = problem.sign
     y = sign * np.asarray(duals, dtype=np.float64)

@@ -3,3 +3,7 @@
 
 class SolverRefusal(ValueError):
     """The solver is unknown or unusable here, or cannot take this problem or option."""
+
+
+class LicenceLimit(SolverRefusal):
+    """The solver is installed, but its licence is missing or does not cover a problem of this size."""

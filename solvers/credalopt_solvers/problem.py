@@ -82,6 +82,15 @@ class Problem:
         }
         return frozenset(name for name, present in used.items() if present)
 
+    @property
+    def plainly_infeasible(self) -> bool:
+        """Whether the bounds of one column or row rule out every point."""
+        empty = abs(self.matrix).sum(axis=1) == 0
+        lower = np.concatenate([np.where(self.integer, np.ceil(self.lower), self.lower), self.row_lower])
+        upper = np.concatenate([self.upper, self.row_upper])
+        crossed = (lower > upper) | (lower == np.inf) | (upper == -np.inf)
+        return bool(crossed.any() or (self.row_lower[empty] > 0).any() or (self.row_upper[empty] < 0).any())
+
     def with_objective(
         self, columns: ArrayLike, coefficients: ArrayLike = 1.0, *, maximize: bool = False, offset: float = 0.0
     ) -> "Problem":

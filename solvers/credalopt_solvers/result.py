@@ -1,6 +1,6 @@
 """What a solve gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 
 from credalopt_solvers.arrays import Floats
@@ -35,17 +35,22 @@ class Result:
     """
 
     status: Status
-    x: Floats | None = field(default=None, repr=False)
+    x: Floats | None = None
     objective: float | None = None
     bound: float | None = None
-    duals: Floats | None = field(default=None, repr=False)
-    reduced_costs: Floats | None = field(default=None, repr=False)
+    duals: Floats | None = None
+    reduced_costs: Floats | None = None
     is_global: bool = True
     seconds: float = 0.0
     nodes: int = 0
     iterations: int = 0
     solver: str = ""
-    message: str = field(default="", repr=False)
+    message: str = ""
+
+    def __repr__(self) -> str:
+        scope = "" if self.is_global else ", local"
+        values = f"objective={self.objective}, bound={self.bound}, nodes={self.nodes}, seconds={self.seconds:.3g}"
+        return f"Result({self.status} by {self.solver}{scope}, {values})"
 
     @property
     def optimal(self) -> bool:

@@ -11,6 +11,7 @@ from credalopt_solvers.live_lp import LiveLP
 from credalopt_solvers.options import Options, Progress
 from credalopt_solvers.problem import Problem
 from credalopt_solvers.result import Result, Status
+from credalopt_solvers.scaling import scale
 
 _FEATURES = {
     "integers": "integer variables",
@@ -49,7 +50,16 @@ class Solver(ABC):
 
     @abstractmethod
     def run(self, problem: Problem, options: Options) -> Result:
-        """Hand a checked problem to the library. `solve` fills in the objective, the time and the solver's name."""
+        """Hand a checked problem to the library. `solve` adds the objective, reduced costs, time and name."""
+
+    @classmethod
+    def variants(cls) -> list[str]:
+        """For an adapter that drives many solvers as `family:NAME`, the names to list. It is built with one of them."""
+        return []
+
+    def obstacle(self) -> str | None:
+        """Why the solver cannot be used here, if it cannot."""
+        return None
 
     def accepts(self, problem: Problem) -> bool:
         return all(getattr(self.capabilities, feature) for feature in problem.features)
@@ -59,10 +69,12 @@ class Solver(ABC):
         started = time.perf_counter()
         options = options or Options()
         self._check(problem, options)
-        result = _settled_without_solver(problem, options) or self.run(problem, options)
+        result = _settled_without_solver(problem, options)
+        if result is None:
+            scaling = scale(problem)
+            result = scaling.invert(self.run(scaling.scaled, scaling.apply(options)))
         result = replace(
             result,
-            objective=None if result.x is None else problem.objective_at(result.x),
             is_global=self.capabilities.is_global,
             seconds=time.perf_counter() - started,
             solver=self.name,
@@ -87,15 +99,13 @@ class Solver(ABC):
 
 def _settled_without_solver(problem: Problem, options: Options) -> Result | None:
     """The edge cases, on which the libraries disagree."""
-    for lower, upper in ((problem.lower, problem.upper), (problem.row_lower, problem.row_upper)):
-        if ((lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
-            return Result(status=Status.INFEASIBLE)
-    empty = np.diff(problem.matrix.indptr) == 0
-    if (problem.row_lower[empty] > 0).any() or (problem.row_upper[empty] < 0).any():
+    if problem.plainly_infeasible:
         return Result(status=Status.INFEASIBLE)
     if problem.column_count == 0:
-        nothing, duals = np.empty(0), np.zeros(problem.row_count)
-        return Result(status=Status.OPTIMAL, x=nothing, bound=problem.offset, duals=duals, reduced_costs=nothing)
+        nothing, duals, value = np.empty(0), np.zeros(problem.row_count), problem.offset
+        return Result(
+            status=Status.OPTIMAL, x=nothing, objective=value, bound=value, duals=duals, reduced_costs=nothing
+        )
     if options.should_stop and options.should_stop():
         return Result(status=Status.INTERRUPTED)
     return Result(status=Status.TIME_LIMIT) if options.time_limit == 0 else None

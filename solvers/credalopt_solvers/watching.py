@@ -1,8 +1,10 @@
 """Run a library's solve in another thread, so that the caller stays free for Ctrl-C, `should_stop` and `progress`."""
 
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -25,13 +27,24 @@ if hasattr(os, "register_at_fork"):
 
 
 class Watch:
-    """The link between a running solve and its caller. The solve sets `latest`, and `cancel` while it can be stopped."""
+    """The link between a running solve and its caller. The solve reports by setting `latest`."""
 
     def __init__(self, options: Options) -> None:
         self.latest: Progress | None = None
-        self.cancel: Callable[[], object] = lambda: None
         self.stopping = False
         self._options = options
+        self._cancel: Callable[[], object] | None = None
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def cancelled_by(self, cancel: Callable[[], object]) -> Iterator[None]:
+        """Within this block, and never after it, the caller's thread may call `cancel` to stop the solver."""
+        self._cancel = cancel
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._cancel = None
 
     def run(self, work: Callable[[], Answer]) -> Answer:
         """Do the work. An exception here, such as KeyboardInterrupt, stops the solver and is then raised."""
@@ -49,6 +62,8 @@ class Watch:
             # The request is repeated, since a solver that is only just starting may miss it.
             while not future.done():
                 self.stopping = True
-                self.cancel()
+                with self._lock:
+                    if self._cancel:
+                        self._cancel()
                 wait([future], _POLL_SECONDS)
         return future.result()

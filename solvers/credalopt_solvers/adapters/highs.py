@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +11,7 @@ from highspy import HighsModelStatus, HighsStatus
 from highspy._core import _Highs
 from numpy.typing import ArrayLike, NDArray
 
+from credalopt_solvers.adapters.settings import native_settings
 from credalopt_solvers.arrays import Indices, MatrixLike, as_csr, as_indices
 from credalopt_solvers.errors import SolverRefusal
 from credalopt_solvers.live_lp import LiveLP
@@ -21,19 +21,19 @@ from credalopt_solvers.result import Result, Status
 from credalopt_solvers.solver import Capabilities, Solver
 from credalopt_solvers.watching import Watch
 
-_STATUSES = {
-    HighsModelStatus.kOptimal: Status.OPTIMAL,
-    HighsModelStatus.kInfeasible: Status.INFEASIBLE,
-    HighsModelStatus.kUnbounded: Status.UNBOUNDED,
-    HighsModelStatus.kUnboundedOrInfeasible: Status.INFEASIBLE_OR_UNBOUNDED,
-    HighsModelStatus.kTimeLimit: Status.TIME_LIMIT,
-    HighsModelStatus.kIterationLimit: Status.ITERATION_LIMIT,
-    HighsModelStatus.kSolutionLimit: Status.OTHER_LIMIT,
-    HighsModelStatus.kMemoryLimit: Status.OTHER_LIMIT,
-    HighsModelStatus.kObjectiveTarget: Status.OTHER_LIMIT,
-    HighsModelStatus.kObjectiveBound: Status.CUTOFF,
-    HighsModelStatus.kInterrupt: Status.INTERRUPTED,
-    HighsModelStatus.kUnknown: Status.INACCURATE,
+STATUSES = {
+    "kOptimal": Status.OPTIMAL,
+    "kInfeasible": Status.INFEASIBLE,
+    "kUnbounded": Status.UNBOUNDED,
+    "kUnboundedOrInfeasible": Status.INFEASIBLE_OR_UNBOUNDED,
+    "kTimeLimit": Status.TIME_LIMIT,
+    "kIterationLimit": Status.ITERATION_LIMIT,
+    "kSolutionLimit": Status.OTHER_LIMIT,
+    "kMemoryLimit": Status.OTHER_LIMIT,
+    "kObjectiveTarget": Status.OTHER_LIMIT,
+    "kObjectiveBound": Status.CUTOFF,
+    "kInterrupt": Status.INTERRUPTED,
+    "kUnknown": Status.INACCURATE,
 }
 _Callback = highspy.cb.HighsCallbackType
 _LP_INTERRUPTS = (_Callback.kCallbackSimplexInterrupt, _Callback.kCallbackIpmInterrupt)
@@ -139,9 +139,14 @@ class _WarmLP(LiveLP):
         if self._has_basis:
             highs.setOptionValue("simplex_iteration_limit", min(allowed, _UNWATCHED_ITERATIONS))
             _run(highs)
-            if allowed <= _UNWATCHED_ITERATIONS or highs.getModelStatus() != HighsModelStatus.kIterationLimit:
-                return self._result(spent, started)
-            spent = _UNWATCHED_ITERATIONS
+            result = self._result(0, started)
+            if result.status in (Status.ERROR, Status.INACCURATE):
+                # An old basis can be too ill-conditioned for the changed LP.
+                highs.clearSolver()
+            elif result.status is Status.ITERATION_LIMIT and allowed > _UNWATCHED_ITERATIONS:
+                spent = result.iterations
+            else:
+                return result
         highs.setOptionValue("simplex_iteration_limit", allowed - spent)
         _run_watched(highs, options, is_mip=False)
         return self._result(spent, started)
@@ -167,12 +172,17 @@ def _require(status: HighsStatus) -> None:
         raise SolverRefusal("HiGHS rejects the problem's numbers. Scale them to be well below 1e15.")
 
 
-def _load(problem: Problem, options: Options) -> _Highs:
+def configured(options: Options) -> _Highs:
+    """A HiGHS object with these options."""
     highs = _Highs()
-    for name, value in _settings(options).items():
+    for name, value in native_settings("highs", options, options.time_limit).items():
         if highs.setOptionValue(name, value) == HighsStatus.kError:
             raise SolverRefusal(f"HiGHS rejects the option {name} = {value!r}.")
-    matrix = problem.matrix
+    return highs
+
+
+def _load(problem: Problem, options: Options) -> _Highs:
+    highs, matrix = configured(options), problem.matrix
     status = highs.passModel(
         problem.column_count,
         problem.row_count,
@@ -194,27 +204,14 @@ def _load(problem: Problem, options: Options) -> _Highs:
     return highs
 
 
-def _settings(options: Options) -> Mapping[str, Any]:
-    settings: dict[str, Any] = {
-        "output_flag": False,
-        "threads": int(options.threads),
-        "random_seed": int(options.seed),
-        "mip_rel_gap": float(options.relative_gap),
-        "mip_abs_gap": float(options.absolute_gap),
-        "small_matrix_value": 1e-12,
-    }
-    if options.time_limit is not None:
-        settings["time_limit"] = float(options.time_limit)
-    if options.feasibility_tolerance is not None:
-        for kind in ("primal", "dual", "mip"):
-            settings[f"{kind}_feasibility_tolerance"] = options.feasibility_tolerance
-    return {**settings, **options.raw}
+def reset_scheduler() -> None:
+    """Each thread has one scheduler, and HiGHS fails if an earlier solve made it for another number of threads."""
+    _Highs.resetGlobalScheduler(True)
 
 
 def _run(highs: _Highs) -> None:
-    # Each thread has one scheduler, and HiGHS fails if an earlier solve made it for another number of threads.
     if highs.run() == HighsStatus.kError and highs.getModelStatus() == HighsModelStatus.kNotset:
-        _Highs.resetGlobalScheduler(True)
+        reset_scheduler()
         highs.run()
 
 
@@ -231,12 +228,11 @@ def _run_watched(highs: _Highs, options: Options, *, is_mip: bool) -> None:
     interrupts = (_Callback.kCallbackMipInterrupt,) if is_mip else _LP_INTERRUPTS
     if is_mip and options.progress:
         highs.startCallback(_Callback.kCallbackMipInterrupt)
-    # A callback at each iteration is slow, so it starts only when there is a reason to stop.
-    watch.cancel = lambda: [highs.startCallback(kind) for kind in interrupts]
     try:
-        watch.run(lambda: _run(highs))
+        # A callback at each iteration is slow, so it starts only when there is a reason to stop.
+        with watch.cancelled_by(lambda: [highs.startCallback(kind) for kind in interrupts]):
+            watch.run(lambda: _run(highs))
     finally:
-        watch.cancel = lambda: None
         for kind in interrupts:
             highs.stopCallback(kind)
 
@@ -247,7 +243,7 @@ def _finite(value: float) -> float | None:
 
 def _mip_result(highs: _Highs) -> Result:
     model_status, info = highs.getModelStatus(), highs.getInfo()
-    status = _STATUSES.get(model_status, Status.ERROR)
+    status = STATUSES.get(model_status.name, Status.ERROR)
     has_point = info.primal_solution_status == _FEASIBLE
     has_bound = status not in (Status.ERROR, Status.INACCURATE, Status.INFEASIBLE) and info.mip_node_count >= 0
     return Result(
@@ -262,7 +258,7 @@ def _mip_result(highs: _Highs) -> Result:
 
 def _lp_result(highs: _Highs, sign: float, earlier_iterations: int, started: float) -> Result:
     model_status, solution = highs.getModelStatus(), highs.getSolution()
-    status = _STATUSES.get(model_status, Status.ERROR)
+    status = STATUSES.get(model_status.name, Status.ERROR)
     has_point = status is Status.OPTIMAL or highs.getInfoValue("primal_solution_status")[1] == _FEASIBLE
     has_duals = solution.dual_valid and status not in (Status.INFEASIBLE, Status.UNBOUNDED, Status.ERROR)
     value = sign * highs.getObjectiveValue()

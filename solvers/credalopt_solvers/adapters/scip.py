@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 import pyscipopt
+from pyscipopt import SCIP_EVENTTYPE
 from pyscipopt.scip import Term
 
+from credalopt_solvers.adapters.settings import native_settings
 from credalopt_solvers.errors import SolverRefusal
-from credalopt_solvers.options import Options
+from credalopt_solvers.options import Options, Progress
 from credalopt_solvers.problem import Problem
 from credalopt_solvers.result import Result, Status
 from credalopt_solvers.solver import Capabilities, Solver
 from credalopt_solvers.watching import Watch
 
-_STATUSES = {
+STATUSES = {
     "optimal": Status.OPTIMAL,
     "gaplimit": Status.OPTIMAL,
     "infeasible": Status.INFEASIBLE,
@@ -52,38 +54,49 @@ class ScipSolver(Solver):
 def _solve(problem: Problem, options: Options, watch: Watch) -> Result:
     started = time.perf_counter()
     model: Any = pyscipopt.Model()
-    model.hideOutput()
-    _configure(model, options)
-    variables = _load(model, problem)
-    if options.start is not None:
-        start = model.createSol()
-        for variable, value in zip(variables, np.asarray(options.start, dtype=float).tolist(), strict=True):
-            model.setSolVal(start, variable, value)
-        model.addSol(start)
-    if options.time_limit is not None and "limits/time" not in options.raw:
-        model.setParam("limits/time", min(max(options.time_limit - (time.perf_counter() - started), 0.0), _INFINITY))
-    watch.cancel = model.interruptSolve
     try:
-        model.optimizeNogil()
+        model.hideOutput()
+        variables = _load(model, problem)
+        spent = time.perf_counter() - started
+        _configure(model, options, None if options.time_limit is None else max(options.time_limit - spent, 0.0))
+        if options.start is not None:
+            start = model.createSol()
+            for variable, value in zip(variables, np.asarray(options.start, dtype=float).tolist(), strict=True):
+                model.setSolVal(start, variable, value)
+            model.addSol(start)
+        if options.progress:
+            _report_progress(model, watch, started)
+        failure = _optimize(model, watch)
+        return _result(model, variables, failure, stopped=watch.stopping)
     finally:
-        watch.cancel = lambda: None
-    return _result(model, variables)
+        model.free()
 
 
-def _configure(model: Any, options: Options) -> None:
-    settings: dict[str, object] = {
-        # SCIP would otherwise take over Ctrl-C for the whole process.
-        "misc/catchctrlc": False,
-        "limits/gap": options.relative_gap,
-        "limits/absgap": options.absolute_gap,
-        "randomization/randomseedshift": options.seed,
-    }
-    if options.feasibility_tolerance is not None:
-        settings["numerics/feastol"] = options.feasibility_tolerance
-    for name, value in {**settings, **options.raw}.items():
+def _optimize(model: Any, watch: Watch) -> str:
+    """Solve, and return SCIP's complaint if it gives up."""
+    # Unlike interruptSolve, a new time limit is allowed at every stage of the solve.
+    with watch.cancelled_by(lambda: model.setRealParam("limits/time", 0.0)):
+        try:
+            model.optimizeNogil()
+        except Exception as error:  # pyscipopt raises the bare class, as when its LP solver fails.
+            return str(error)
+    return ""
+
+
+def _report_progress(model: Any, watch: Watch, started: float) -> None:
+    def on_event(*_: object) -> None:
+        objective = _side(model.getSolObjVal(model.getBestSol())) if model.getNSols() else None
+        bound = _side(model.getDualbound())
+        watch.latest = Progress(objective, bound, model.getNTotalNodes(), time.perf_counter() - started)
+
+    model.attachEventHandlerCallback(on_event, [SCIP_EVENTTYPE.BESTSOLFOUND, SCIP_EVENTTYPE.DUALBOUNDIMPROVED])
+
+
+def _configure(model: Any, options: Options, seconds: float | None) -> None:
+    for name, value in native_settings("scip", options, seconds and min(seconds, _INFINITY)).items():
         try:
             model.setParam(name, value)
-        except (KeyError, LookupError, TypeError, ValueError) as error:
+        except (LookupError, TypeError, ValueError) as error:
             raise SolverRefusal(f"SCIP rejects the option {name} = {value!r}.") from error
 
 
@@ -119,13 +132,17 @@ def _load(model: Any, problem: Problem) -> list[Any]:
     return x
 
 
-def _result(model: Any, variables: list[Any]) -> Result:
-    message = model.getStatus()
-    status = _STATUSES.get(message, Status.OTHER_LIMIT)
+def _result(model: Any, variables: list[Any], failure: str, *, stopped: bool) -> Result:
+    status = Status.ERROR if failure else STATUSES.get(model.getStatus(), Status.OTHER_LIMIT)
     point = None
-    if model.getNSols() > 0:
+    # Without a solution, SCIP still answers with numbers.
+    if model.getNSols() > 0 and status is not Status.UNBOUNDED:
         best = model.getBestSol()
         point = np.array([model.getSolVal(best, variable) for variable in variables])
     return Result(
-        status=status, x=point, bound=_side(model.getDualbound()), nodes=model.getNTotalNodes(), message=message
+        status=Status.INTERRUPTED if stopped and status is Status.TIME_LIMIT else status,
+        x=point,
+        bound=None if status is Status.ERROR else _side(model.getDualbound()),
+        nodes=model.getNTotalNodes(),
+        message=failure or model.getStatus(),
     )

@@ -1,0 +1,54 @@
+"""What the adapters to the modelling layers, CVXPY and Pyomo, share."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from credalopt_solvers.errors import LicenceLimit
+from credalopt_solvers.options import Options
+from credalopt_solvers.problem import Problem
+from credalopt_solvers.result import Result, Status
+from credalopt_solvers.watching import Watch
+
+# Both layers keep global state, and Pyomo redirects the output of the whole process.
+ONE_AT_A_TIME = threading.Lock()
+
+_FEASIBLE = 1e-5
+_NO_POINT = (Status.INFEASIBLE, Status.LOCALLY_INFEASIBLE, Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED)
+
+Attempt = Callable[[Callable[[], float | None]], Result]
+
+
+def run_alone(name: str, problem: Problem, options: Options, attempt: Attempt) -> Result:
+    """Call `attempt` with a function that gives the seconds left, and check the point that it returns."""
+    started = time.perf_counter()
+    watch = Watch(options)
+
+    def seconds_left() -> float | None:
+        limit = options.time_limit
+        # Some solvers take a limit of 0 to mean none.
+        return None if limit is None else max(limit - (time.perf_counter() - started), 1e-6)
+
+    def work() -> Result:
+        with ONE_AT_A_TIME:
+            if watch.stopping:
+                return Result(status=Status.INTERRUPTED)
+            if "highs" in name.casefold():
+                from credalopt_solvers.adapters.highs import reset_scheduler
+
+                reset_scheduler()
+            return attempt(seconds_left)
+
+    try:
+        result = watch.run(work)
+    except Exception as error:
+        if "licen" in str(error).casefold():
+            raise LicenceLimit(f"The solver {name} is stopped by a licence limit: {error}") from error
+        raise
+    if result.x is None or result.status in (Status.OPTIMAL, Status.LOCALLY_OPTIMAL):
+        return result
+    # A solver that is stopped early may hand back its last iterate, or zeros, as if that were a solution.
+    tolerance = max(_FEASIBLE, options.feasibility_tolerance or 0.0)
+    feasible = result.status not in _NO_POINT and problem.violation(result.x) <= tolerance
+    return result if feasible else replace(result, x=None)

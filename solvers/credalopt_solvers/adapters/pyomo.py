@@ -1,0 +1,184 @@
+"""Any solver that Pyomo drives."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.common.errors import InfeasibleConstraintException
+from pyomo.common.log import LoggingIntercept
+from pyomo.contrib.solver.common.factory import SolverFactory
+from pyomo.version import version as pyomo_version
+
+from credalopt_solvers.adapters.modelling import ONE_AT_A_TIME, run_alone
+from credalopt_solvers.adapters.settings import keeps_time_limit, native_settings
+from credalopt_solvers.errors import LicenceLimit, SolverRefusal
+from credalopt_solvers.options import Options
+from credalopt_solvers.problem import Problem
+from credalopt_solvers.pyomo_model import pyomo_model
+from credalopt_solvers.result import Result, Status
+from credalopt_solvers.solver import Capabilities, Solver
+
+_STATUSES = {
+    "convergenceCriteriaSatisfied": Status.OPTIMAL,
+    "maxTimeLimit": Status.TIME_LIMIT,
+    "iterationLimit": Status.ITERATION_LIMIT,
+    "objectiveLimit": Status.OTHER_LIMIT,
+    "minStepLength": Status.INACCURATE,
+    "unbounded": Status.UNBOUNDED,
+    "provenInfeasible": Status.INFEASIBLE,
+    "locallyInfeasible": Status.LOCALLY_INFEASIBLE,
+    "infeasibleOrUnbounded": Status.INFEASIBLE_OR_UNBOUNDED,
+    "interrupted": Status.INTERRUPTED,
+    # The names of Pyomo's older interface.
+    "optimal": Status.OPTIMAL,
+    "globallyOptimal": Status.OPTIMAL,
+    "locallyOptimal": Status.LOCALLY_OPTIMAL,
+    "infeasible": Status.INFEASIBLE,
+    "maxIterations": Status.ITERATION_LIMIT,
+    "feasible": Status.OTHER_LIMIT,
+    "intermediateNonInteger": Status.OTHER_LIMIT,
+}
+_LOCAL = {Status.OPTIMAL: Status.LOCALLY_OPTIMAL, Status.INFEASIBLE: Status.LOCALLY_INFEASIBLE}
+
+_NONLINEAR = {"products": True, "logs": True, "entropies": True}
+_MILP = {"integers": True}
+_ABILITIES = {
+    "highs": {**_MILP, "duals": True},
+    "scip_direct": {**_MILP, **_NONLINEAR},
+    "scip_persistent": {**_MILP, **_NONLINEAR},
+    "gurobi_direct": {**_MILP, "duals": True},
+    "gurobi_persistent": {**_MILP, "products": True, "duals": True},
+    "gurobi_direct_minlp": {**_MILP, **_NONLINEAR},
+    "xpress_direct": _MILP,
+    "xpress_persistent": _MILP,
+    "glpk": _MILP,
+    "cbc": _MILP,
+    "cplex": _MILP,
+    "cplex_direct": _MILP,
+    "ipopt": {**_NONLINEAR, "is_global": False, "start": True},
+}
+# Pyomo does not say what a solver proves, so any other is offered everything and trusted with nothing.
+_UNKNOWN_ABILITIES = {**_MILP, **_NONLINEAR, "is_global": False}
+_SHORT_NAMES = {"scip": "scip_direct", "gurobi": "gurobi_direct_minlp"}
+
+
+class PyomoSolver(Solver):
+    """Uses Pyomo's present solver interface, and its older one for solvers that only it has, such as GLPK and CBC."""
+
+    def __init__(self, engine: str = "highs") -> None:
+        self._engine = engine = _SHORT_NAMES.get(engine.lower(), engine.lower())
+        self._is_older = engine not in SolverFactory
+        if self._is_older and (engine not in pyo.SolverFactory or engine.startswith("_")):
+            raise SolverRefusal(f"Pyomo has no solver {engine!r}. Its solvers include: {', '.join(self.variants())}.")
+        self.name = f"pyomo:{engine}"
+        timed = not self._is_older or keeps_time_limit(engine) or engine == "glpk"
+        self.capabilities = Capabilities(time_limit=timed, **_ABILITIES.get(engine, _UNKNOWN_ABILITIES))
+
+    @classmethod
+    def variants(cls) -> list[str]:
+        return ["highs", "scip_direct", "ipopt", "gurobi_direct_minlp", "glpk", "cbc"]
+
+    def version(self) -> str:
+        with ONE_AT_A_TIME, LoggingIntercept(module="pyomo"):
+            number = ".".join(map(str, self._interface().version() or ()))
+        return f"{number}, Pyomo {pyomo_version}"
+
+    def obstacle(self) -> str | None:
+        with ONE_AT_A_TIME, LoggingIntercept(module="pyomo"):
+            interface = self._interface()
+            available = interface.available(exception_flag=False) if self._is_older else interface.available()
+        if available:
+            return None
+        return "it has no valid licence" if "Licen" in str(available) else "it is not installed, or not on the PATH"
+
+    def run(self, problem: Problem, options: Options) -> Result:
+        def attempt(seconds_left: Callable[[], float | None]) -> Result:
+            model = pyomo_model(problem, options.start)
+            solve = self._solve_by_older_interface if self._is_older else self._solve
+            try:
+                # Pyomo logs to standard output.
+                with LoggingIntercept(module="pyomo"):
+                    return solve(model, problem, options, seconds_left())
+            except InfeasibleConstraintException as error:
+                return Result(status=Status.INFEASIBLE, message=str(error))
+            except (LookupError, TypeError, ValueError) as error:
+                raise SolverRefusal(f"The solver {self.name} cannot take this problem or option: {error}") from error
+
+        return run_alone(self.name, problem, options, attempt)
+
+    def _interface(self) -> Any:
+        return (pyo.SolverFactory if self._is_older else SolverFactory)(self._engine)
+
+    def _solve(self, model: Any, problem: Problem, options: Options, seconds: float | None) -> Result:
+        interface = self._interface()
+        if self._engine == "highs":
+            _check_highs_options(options)
+        gaps = {"rel_gap": options.relative_gap, "abs_gap": options.absolute_gap}
+        answer = interface.solve(
+            model,
+            load_solutions=False,
+            raise_exception_on_nonoptimal_result=False,
+            time_limit=seconds,
+            solver_options=native_settings(self._engine, options, None),
+            **{name: gap for name, gap in gaps.items() if name in interface.config},
+        )
+        status = self._status(answer.termination_condition.name)
+        if status is Status.ERROR and (named := [name for name in options.raw if name in (answer.solver_log or "")]):
+            raise ValueError(f"it failed after reading {', '.join(named)}.")
+        point = duals = None
+        if answer.solution_status.name in ("feasible", "optimal"):
+            answer.solution_loader.load_vars()
+            point = _point(model)
+        if status is Status.OPTIMAL and self.capabilities.duals and not problem.features:
+            duals = np.zeros(problem.row_count)
+            for row, dual in answer.solution_loader.get_duals().items():
+                duals[row.index()] = dual
+        bound = answer.objective_bound
+        searched = problem.features and status in (Status.TIME_LIMIT, Status.ITERATION_LIMIT, Status.OTHER_LIMIT)
+        has_bound = self.capabilities.is_global and (status is Status.OPTIMAL or searched)
+        extra = answer.extra_info.value()
+        return Result(
+            status=status,
+            x=point,
+            bound=bound if has_bound and bound is not None and abs(bound) < 1e20 else None,
+            duals=duals,
+            nodes=max(int(extra.get("mip_node_count") or extra.get("NodeCount") or extra.get("NNodes") or 0), 0),
+            message=answer.termination_condition.name,
+        )
+
+    def _solve_by_older_interface(
+        self, model: Any, problem: Problem, options: Options, seconds: float | None
+    ) -> Result:
+        settings = native_settings(self._engine, options, seconds)
+        if self._engine == "glpk" and seconds is not None:
+            settings["tmlim"] = math.ceil(seconds)
+        answer = self._interface().solve(model, load_solutions=False, options=settings)
+        condition = answer.solver.termination_condition.name
+        status, point, bound = self._status(condition), None, None
+        if len(answer.solution) and status is not Status.ERROR:
+            model.solutions.load_from(answer)
+            point = _point(model)
+        # This interface's own bounds are unreliable. These two solvers close the gap unless told otherwise.
+        closed = self._engine in ("glpk", "cbc") and not (options.relative_gap or options.absolute_gap or options.raw)
+        if status is Status.OPTIMAL and point is not None and (closed or not problem.features):
+            bound = problem.objective_at(point)
+        return Result(status=status, x=point, bound=bound, message=condition)
+
+    def _status(self, condition: str) -> Status:
+        if condition == "licensingProblems":
+            raise LicenceLimit("it has no valid licence for this problem.")
+        status = _STATUSES.get(condition, Status.ERROR)
+        return status if self.capabilities.is_global else _LOCAL.get(status, status)
+
+
+def _check_highs_options(options: Options) -> None:
+    """Pyomo ignores HiGHS's answer to a bad option."""
+    from credalopt_solvers.adapters.highs import configured
+
+    configured(options)
+
+
+def _point(model: Any) -> Any:
+    return np.array([variable.value for variable in model.x.values()], dtype=np.float64)
