@@ -104,7 +104,7 @@ def _read_constraints(path: str) -> tuple[str, ...]:
 
 
 def _read_prior_network(path: str) -> object:
-    from credalopt.formats.networks import read_network
+    from credalopt.formats.network_files import read_network
 
     return read_network(path)
 
