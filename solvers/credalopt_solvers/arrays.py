@@ -1,5 +1,7 @@
 """Array types of the solver layer."""
 
+from typing import Any, cast
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
@@ -27,6 +29,6 @@ def as_csr(matrix: MatrixLike) -> "sparse.csr_array[np.float64]":
     """The matrix by rows, with repeated entries summed. The argument is left as it is."""
     if isinstance(matrix, sparse.csr_array) and matrix.dtype == np.float64 and matrix.has_canonical_format:
         return matrix
-    rows: sparse.csr_array[np.float64] = sparse.csr_array(matrix, dtype=np.float64, copy=True)  # type: ignore[arg-type]
+    rows: sparse.csr_array[np.float64] = sparse.csr_array(cast(Any, matrix), dtype=np.float64, copy=True)
     rows.sum_duplicates()
     return rows

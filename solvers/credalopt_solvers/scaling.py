@@ -153,8 +153,7 @@ def _with_product_factors(problem: Problem, units: Floats) -> Problem:
     links = sparse.csr_array(
         (values, np.column_stack([product[uneven], added]).ravel(), 2 * np.arange(count + 1)), shape
     )
-    widened = problem.matrix.copy()
-    widened.resize((problem.row_count, shape[1]))
+    widened = sparse.hstack([problem.matrix, sparse.csr_array((problem.row_count, count))], format="csr")
     products = problem.products.copy()
     products[uneven, 0] = added
     zeros = np.zeros(count)

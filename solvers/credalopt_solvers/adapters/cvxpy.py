@@ -3,11 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.elementwise.entr import entr
+from cvxpy.atoms.elementwise.log import log
 from cvxpy.reductions.solvers.defines import SOLVER_MAP_CONIC, SOLVER_MAP_QP
 
 from credalopt_solvers.adapters import highs, scip
@@ -31,7 +34,7 @@ _STATUSES = {
     "infeasible_inaccurate": Status.INACCURATE,
     "unbounded_inaccurate": Status.INACCURATE,
 }
-_GUROBI_TIME_LIMIT = 9
+_GUROBI_UNSOLVED, _GUROBI_TIME_LIMIT = 1, 9
 
 # Each is a constraint, the rows that it holds, and the sign that turns its multipliers into duals.
 _RowGroup = tuple[Any, Indices, float]
@@ -64,9 +67,9 @@ class CvxpySolver(Solver):
             self._engine, self._engine.lower()
         )
         try:
-            return f"{package} {version(package)}, CVXPY {cp.__version__}"
+            return f"{package} {version(package)}, CVXPY {version('cvxpy')}"
         except PackageNotFoundError:
-            return f"CVXPY {cp.__version__}"
+            return f"CVXPY {version('cvxpy')}"
 
     def obstacle(self) -> str | None:
         return None if _ENGINES[self._engine].is_installed() else "it is not installed"
@@ -82,24 +85,20 @@ class CvxpySolver(Solver):
             data, chain, inverse = model.get_problem_data(self._engine, solver_opts={})
         except cp.SolverError as error:
             raise SolverRefusal(f"The solver {self.name} cannot take this problem: {error}") from error
-        settings: dict[str, Any] = native_settings(self._engine, options, seconds := seconds_left())
+        settings: dict[str, Any] = native_settings(self._engine, options, seconds_left())
         if self._engine == "SCIPY":
             settings = {"scipy_options": {"method": "highs", **settings}}
+        elif self._engine == "GUROBI":
+            # Gurobi's default environment prints a banner.
+            settings["env"] = import_module("gurobipy").Env(params={"OutputFlag": 0})
         # Going step by step keeps the solver's own answer, where `model.solve` would raise or lose it.
         try:
             answer = chain.solve_via_data(model, data, solver_opts=settings)
         except cp.SolverError as error:
             return Result(status=Status.ERROR, message=str(error))
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            if not options.raw:
-                raise
-            raise SolverRefusal(f"The solver {self.name} rejects an option in {dict(options.raw)}: {error}") from error
         solution = chain.invert(answer, inverse)
         result = Result(status=_STATUSES.get(solution.status, Status.ERROR), message=solution.status)
         result = _with_native_report(result, self._engine, answer, is_mip=bool(problem.integer.any()))
-        out_of_time = seconds is not None and (solution.attr.get("solve_time") or 0) >= 0.9 * seconds
-        if out_of_time and result.status in (Status.OTHER_LIMIT, Status.INACCURATE, Status.ERROR):
-            result = replace(result, status=Status.TIME_LIMIT)
         point = solution.primal_vars.get(x.id)
         point = None if point is None else np.array(point, dtype=np.float64).ravel()
         bound, duals = result.bound, None
@@ -127,7 +126,7 @@ def _formulate(problem: Problem) -> tuple[Any, Any, list[_RowGroup]]:
         groups.append((matrix[rows] @ x >= lower[rows], rows, 1.0))
     # Some solvers fail on a problem without rows.
     constraints = [constraint for constraint, _, _ in groups] or [cp.Variable() == 0]
-    for terms, function in ((problem.logs, cp.log), (problem.entropies, cp.entr)):
+    for terms, function in ((problem.logs, log), (problem.entropies, entr)):
         if len(terms):
             constraints.append(x[terms[:, 0]] <= function(x[terms[:, 1]]))
     return cp.Problem(cp.Minimize((problem.sign * problem.cost) @ x), constraints), x, groups
@@ -154,6 +153,9 @@ def _with_native_report(result: Result, engine: str, answer: Any, *, is_mip: boo
         bound, nodes = answer.get("mip_dual_bound"), answer.get("mip_node_count") or 0
     elif engine == "GUROBI":
         model = answer["model"]
+        if model.Status == _GUROBI_UNSOLVED:
+            # CVXPY has swallowed Gurobi's complaint, such as a licence limit. This raises it again.
+            model.optimize()
         status = Status.TIME_LIMIT if model.Status == _GUROBI_TIME_LIMIT else status
         bound, nodes = getattr(model, "ObjBound", None), int(model.NodeCount)
     has_bound = is_mip and nodes >= 0 and status in (Status.OPTIMAL, Status.TIME_LIMIT, Status.OTHER_LIMIT)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from credalopt_solvers.errors import LicenceLimit
+from credalopt_solvers.errors import LicenceLimit, SolverRefusal
 from credalopt_solvers.options import Options
 from credalopt_solvers.problem import Problem
 from credalopt_solvers.result import Result, Status
@@ -15,6 +15,7 @@ from credalopt_solvers.watching import Watch
 ONE_AT_A_TIME = threading.Lock()
 
 _FEASIBLE = 1e-5
+_GUROBI_LICENCE_ERRORS = {10009: "it has no licence.", 10010: "the problem is too large for its licence."}
 _NO_POINT = (Status.INFEASIBLE, Status.LOCALLY_INFEASIBLE, Status.UNBOUNDED, Status.INFEASIBLE_OR_UNBOUNDED)
 
 Attempt = Callable[[Callable[[], float | None]], Result]
@@ -38,14 +39,20 @@ def run_alone(name: str, problem: Problem, options: Options, attempt: Attempt) -
                 from credalopt_solvers.adapters.highs import reset_scheduler
 
                 reset_scheduler()
-            return attempt(seconds_left)
+            try:
+                return attempt(seconds_left)
+            except SolverRefusal:
+                raise
+            except Exception as error:  # Each solver has exceptions of its own.
+                reason = _GUROBI_LICENCE_ERRORS.get(getattr(error, "errno", 0), str(error))
+                if "licen" in reason.casefold():
+                    raise LicenceLimit(f"The solver {name} is stopped by a licence limit: {reason}") from error
+                raise SolverRefusal(f"The solver {name} fails on this problem or an option: {error}") from error
 
-    try:
-        result = watch.run(work)
-    except Exception as error:
-        if "licen" in str(error).casefold():
-            raise LicenceLimit(f"The solver {name} is stopped by a licence limit: {error}") from error
-        raise
+    result = watch.run(work)
+    out_of_time = options.time_limit is not None and time.perf_counter() - started >= 0.9 * options.time_limit
+    if out_of_time and result.status in (Status.OTHER_LIMIT, Status.INACCURATE, Status.ERROR):
+        result = replace(result, status=Status.TIME_LIMIT)
     if result.x is None or result.status in (Status.OPTIMAL, Status.LOCALLY_OPTIMAL):
         return result
     # A solver that is stopped early may hand back its last iterate, or zeros, as if that were a solution.

@@ -103,8 +103,6 @@ class PyomoSolver(Solver):
                     return solve(model, problem, options, seconds_left())
             except InfeasibleConstraintException as error:
                 return Result(status=Status.INFEASIBLE, message=str(error))
-            except (LookupError, TypeError, ValueError) as error:
-                raise SolverRefusal(f"The solver {self.name} cannot take this problem or option: {error}") from error
 
         return run_alone(self.name, problem, options, attempt)
 
@@ -126,7 +124,7 @@ class PyomoSolver(Solver):
         )
         status = self._status(answer.termination_condition.name)
         if status is Status.ERROR and (named := [name for name in options.raw if name in (answer.solver_log or "")]):
-            raise ValueError(f"it failed after reading {', '.join(named)}.")
+            raise SolverRefusal(f"The solver {self.name} fails with the option {', '.join(named)}.")
         point = duals = None
         if answer.solution_status.name in ("feasible", "optimal"):
             answer.solution_loader.load_vars()
@@ -157,6 +155,9 @@ class PyomoSolver(Solver):
         answer = self._interface().solve(model, load_solutions=False, options=settings)
         condition = answer.solver.termination_condition.name
         status, point, bound = self._status(condition), None, None
+        if status is Status.UNBOUNDED:
+            # Pyomo also says this when GLPK finds an LP infeasible.
+            status = Status.INFEASIBLE_OR_UNBOUNDED
         if len(answer.solution) and status is not Status.ERROR:
             model.solutions.load_from(answer)
             point = _point(model)
@@ -168,7 +169,7 @@ class PyomoSolver(Solver):
 
     def _status(self, condition: str) -> Status:
         if condition == "licensingProblems":
-            raise LicenceLimit("it has no valid licence for this problem.")
+            raise LicenceLimit(f"The solver {self.name} has no valid licence for this problem.")
         status = _STATUSES.get(condition, Status.ERROR)
         return status if self.capabilities.is_global else _LOCAL.get(status, status)
 

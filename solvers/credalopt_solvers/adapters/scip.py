@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyscipopt
-from pyscipopt import SCIP_EVENTTYPE
+from pyscipopt.scip import PY_SCIP_EVENTTYPE as SCIP_EVENTTYPE
 from pyscipopt.scip import Term
 
 from credalopt_solvers.adapters.settings import native_settings

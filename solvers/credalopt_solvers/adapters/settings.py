@@ -4,6 +4,7 @@ from credalopt_solvers.options import Options
 
 Settings = dict[str, bool | int | float | str]
 
+_GUROBI_TIGHTEST_FEASIBILITY = 1e-9
 _OPTION_NAMES = {
     "highs": {
         "seconds": "time_limit",
@@ -40,7 +41,9 @@ _DEFAULTS: dict[str, Settings] = {
     # SCIP would otherwise take over Ctrl-C for the whole process, and swallow it.
     "scip": {"misc/catchctrlc": False},
     "scs": {"eps_abs": 1e-8, "eps_rel": 1e-8},
-    "osqp": {"eps_abs": 1e-8, "eps_rel": 1e-8, "max_iter": 1_000_000},
+    "osqp": {"eps_abs": 1e-8, "eps_rel": 1e-8, "max_iter": 1_000_000, "polishing": False},
+    # With its presolver, GLPK does not say that an LP is infeasible or unbounded.
+    "glpk": {"nopresol": ""},
     # By default Ipopt steps outside the bounds, where a log has no value.
     "ipopt": {"bound_relax_factor": 0.0},
 }
@@ -49,11 +52,14 @@ _DEFAULTS: dict[str, Settings] = {
 def native_settings(engine: str, options: Options, seconds: float | None) -> Settings:
     """The settings for a solver, with `seconds` as its time limit. One that is not listed gets only the raw ones."""
     names = _OPTION_NAMES.get(_product(engine), {})
+    feasibility = options.feasibility_tolerance
+    if feasibility is not None and _product(engine) == "gurobi":
+        feasibility = max(feasibility, _GUROBI_TIGHTEST_FEASIBILITY)
     values = {
         "seconds": seconds,
         "relative_gap": float(options.relative_gap),
         "absolute_gap": float(options.absolute_gap),
-        "feasibility": options.feasibility_tolerance,
+        "feasibility": feasibility,
         "threads": options.threads,
         "seed": options.seed,
     }
