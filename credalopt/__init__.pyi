@@ -43,3 +43,6 @@ from .formats.pgmpy_objects import from_pgmpy as from_pgmpy
 from .formats.pgmpy_objects import to_pgmpy as to_pgmpy
 from .formats.pyagrum_objects import from_pyagrum as from_pyagrum
 from .formats.pyagrum_objects import to_pyagrum as to_pyagrum
+from .structure.dependence import dependence as dependence
+from .structure.sets.learn import learn_graphs as learn_graphs
+from .structure.sets.result import GraphSet as GraphSet

@@ -57,7 +57,7 @@ class Orientation:
         self.undirected[tail] &= ~(1 << head)
 
     def propagate(self, contested: frozenset[tuple[int, int]] = frozenset()) -> frozenset[tuple[int, int]]:
-        """Apply Meek's rules to the end. Arcs that are `contested`, or forced both ways, stay undirected: returns those.
+        """Apply Meek's rules to the end. Returns the arcs left undirected: those `contested`, or forced both ways.
 
         Each round looks at all links before it directs any, so the numbering of the nodes has no effect.
         """

@@ -1,0 +1,100 @@
+"""All graphs of a table that reach a score, each once.
+
+The LP of a subproblem gives prices for its cuts, and a compiled walk lists the subproblem with those. When the walk
+meets too many dead ends, the prices have gone stale: what it has left becomes new subproblems, each with its own LP.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from credalopt.structure.constraints import Pair
+from credalopt.structure.cuts import Cuts
+from credalopt.structure.parent_sets import ParentSets
+from credalopt.structure.relaxation import Relaxation
+from credalopt.structure.separation import violated_cuts
+from credalopt.structure.sets.walk import Walk
+from credalopt.support.arrays import Flags, Ints
+from credalopt.support.clock import Deadline
+
+P = dict(work=3e6, dead=10, stall=0.03, first=0)
+
+
+class OutOfTime(Exception):
+    """The deadline passed before the listing ended."""
+
+
+class Lister:
+    """Lists the graphs of `table` that have all the `links`. The LP and its cuts are kept from one call to the next."""
+
+    def __init__(self, table: ParentSets, links: Sequence[Pair], deadline: Deadline) -> None:
+        self.table, self._links, self._deadline = table, links, deadline
+        self._relaxation = Relaxation(table, "highs")
+        self.stats = [0, 0]
+
+    def graphs(self, at_least: Callable[[], float], allowed: Flags | None = None, *, batch: int) -> Iterator[Ints]:
+        """Batches of choices, a row for each graph of `allowed` families that scores `at_least()` so much."""
+        relaxation = self._relaxation
+        pending = [np.arange(len(self.table)) if allowed is None else np.flatnonzero(allowed)]
+        while pending:
+            families = self._surviving(pending.pop(), self._budget(at_least()))
+            if not len(families):
+                continue
+            walk = Walk(self.table, families, -relaxation.values[families], relaxation.cuts, relaxation._duals)
+            steps, listed = 10 + int(P["work"] / (len(families) + 10 * len(relaxation.cuts))), 0
+            self.stats[0] += 1
+            while not walk.finished and walk.dead_ends < steps / 2 + P["dead"] * listed:
+                self._check_time()
+                found = walk.advance(self._budget(at_least()), steps, batch)
+                listed += len(found)
+                if len(found):
+                    yield found
+            self.stats[1] += walk.dead_ends
+            pending += walk.remainder()
+
+    def usable(self, at_least: float) -> Flags:
+        """Every graph that scores `at_least` so much has only these families."""
+        usable = np.zeros(len(self.table), dtype=bool)
+        usable[self._surviving(np.arange(len(self.table)), self._budget(at_least))] = True
+        return usable
+
+    def _budget(self, at_least: float) -> float:
+        """How much a graph may lose against each variable's best family."""
+        return min(self._relaxation.offset - at_least, -self._relaxation.floor)
+
+    def _surviving(self, families: Ints, budget: float) -> Ints:
+        """Those of the families that the LP cannot rule out, which may be none."""
+        relaxation, variable_count = self._relaxation, len(self.table.names)
+        if len(np.unique(self.table.children[families])) < variable_count:
+            return families[:0]
+        allowed = np.zeros(len(self.table), dtype=bool)
+        allowed[families] = True
+        relaxation.restrict(allowed, self._links)
+        cutoff, bounds = -budget - 1e-7, []
+        while True:
+            self._check_time()
+            solution = relaxation.solve(cutoff, self._deadline)
+            if solution.bound < cutoff:
+                return families[:0]
+            if solution.support is None:
+                break
+            if not solution.priced_out:
+                continue
+            bounds.append(solution.bound)
+            if len(bounds) > 3 and bounds[-4] - bounds[-1] < P["stall"] * (solution.bound - cutoff):
+                break
+            cuts, violations = Cuts.none(variable_count), np.empty(0)
+            for rank in (1, 2):
+                more, by = violated_cuts(solution.support, rank, len(bounds))
+                cuts, violations = (
+                    cuts + more,
+                    np.concatenate([violations, by / np.sqrt((more.classes >= 0).sum(axis=1))]),
+                )
+            if not len(cuts):
+                break
+            relaxation.add(cuts[np.argsort(-violations, kind="stable")[:variable_count]])
+        return relaxation.losses(relaxation.losses(0.0)[0] - cutoff)[1]
+
+    def _check_time(self) -> None:
+        if self._deadline.expired:
+            raise OutOfTime

@@ -1,0 +1,118 @@
+"""A set of graphs is a union of *strata*: the graphs of one table of scores that reach a threshold."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from credalopt.graphs.batch import GraphBatch, Link
+from credalopt.structure.outcome import TOLERANCE
+from credalopt.structure.parent_sets import ParentSets
+from credalopt.structure.sets.listing import Lister
+from credalopt.support.arrays import Flags, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """Members, each with its score and its sample size or NaN."""
+
+    graphs: GraphBatch
+    scores: Floats
+    sample_sizes: Floats
+
+    @classmethod
+    def of_choices(cls, table: ParentSets, choices: Ints, ess: float) -> "Found":
+        used = np.bincount(choices.ravel(), minlength=len(table)) > 0
+        families = tuple((int(table.children[family]), table.parents_of(family)) for family in np.flatnonzero(used))
+        graphs = GraphBatch(families, (used.cumsum() - 1)[choices])
+        return cls(graphs, table.scores[choices].sum(axis=1), np.full(len(choices), ess))
+
+    @classmethod
+    def joining(cls, parts: Sequence["Found"]) -> "Found":
+        return cls(
+            GraphBatch.joining([part.graphs for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate([part.sample_sizes for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def select(self, rows: Ints) -> "Found":
+        return Found(self.graphs.select(rows), self.scores[rows], self.sample_sizes[rows])
+
+    def best_first(self) -> "Found":
+        """Equal scores come in the order of their families, whatever the order in which they were found."""
+        ranks = np.argsort(sorted(range(len(self.graphs.families)), key=self.graphs.families.__getitem__))
+        order = np.argsort(-self.scores)
+        levels = np.empty(len(self), dtype=np.int64)
+        levels[order] = (-np.diff(self.scores[order], prepend=math.inf) > TOLERANCE).cumsum()
+        return self.select(np.lexsort((self.sample_sizes, *ranks[self.graphs.choices].T[::-1], levels)))
+
+
+@dataclass(eq=False)
+class Stratum:
+    """`threshold` may be raised during a listing. With `drop_losses`, a member must be unable to lose an arc."""
+
+    lister: Lister
+    ess: float
+    threshold: float
+    best: Ints | None = None
+    #: For each family, the least that its score falls when it loses a parent.
+    drop_losses: Floats | None = None
+
+    @property
+    def table(self) -> ParentSets:
+        return self.lister.table
+
+    def choices(self, allowed: Flags | None = None, *, batch: int) -> Iterator[Ints]:
+        for choices in self.lister.graphs(lambda: self.threshold - TOLERANCE, allowed, batch=batch):
+            if self.drop_losses is None:
+                yield choices
+            else:
+                best_subgraphs = self.table.scores[choices].sum(axis=1) - self.drop_losses[choices].min(axis=1)
+                yield choices[best_subgraphs < self.threshold - TOLERANCE]
+
+    def members(self, *, batch: int = 5_000, skipping: Ints | None = None) -> Iterator[Found]:
+        for choices in self.choices(batch=batch):
+            others = choices if skipping is None else choices[(choices != skipping).any(axis=1)]
+            if len(others):
+                yield Found.of_choices(self.table, others, self.ess)
+
+
+class Links:
+    """The links that are in `some` and in `every` graph seen so far."""
+
+    def __init__(self) -> None:
+        self.some: set[Link] = set()
+        self.every: set[Link] = set()
+        self._empty = True
+
+    def see(self, graphs: GraphBatch) -> None:
+        counts = graphs.link_counts()
+        common = {link for link, count in counts.items() if count == len(graphs)}
+        self.some |= counts.keys()
+        self.every, self._empty = common if self._empty else self.every & common, False
+
+    def settle(self, stratum: Stratum, report: Callable[[int], None]) -> None:
+        """Make them hold for all of a stratum: look for a member without each common link, and with each unseen arc."""
+        table, usable = stratum.table, stratum.lister.usable(stratum.threshold - TOLERANCE)
+        arcs = sorted(
+            {(parent, int(table.children[f])) for f in np.flatnonzero(usable) for parent in table.parents_of(f)}
+        )
+
+        def look(allowed: Flags) -> None:
+            choices = next((found for found in stratum.choices(usable & allowed, batch=20) if len(found)), None)
+            if choices is not None:
+                self.see(Found.of_choices(table, choices, stratum.ess).graphs)
+
+        common = sorted(self.every)
+        for done, link in enumerate(common):
+            report(len(common) - done + len(arcs))
+            if link in self.every:
+                look(~table.with_link(*link))
+        for done, (parent, child) in enumerate(arcs):
+            report(len(arcs) - done)
+            if (min(parent, child), max(parent, child)) not in self.some:
+                look(table.with_arc(parent, child) | (table.children != child))
