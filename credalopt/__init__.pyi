@@ -46,3 +46,6 @@ from .formats.pyagrum_objects import to_pyagrum as to_pyagrum
 from .structure.dependence import dependence as dependence
 from .structure.sets.learn import learn_graphs as learn_graphs
 from .structure.sets.result import GraphSet as GraphSet
+from .networks.likelihood_cut import LikelihoodCut as LikelihoodCut
+from .networks.local_models import LocalBoundedIDM as LocalBoundedIDM
+from .networks.local_models import LocalISSDM as LocalISSDM

@@ -1,0 +1,1 @@
+"""Bounds under a likelihood cut. docs/likelihood-cuts.md proves the certificates."""
