@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from credalopt.data.variables import Variable, as_label
 from credalopt.graphs.dag import Dag
+from credalopt.inference.elimination import payoff_weights
+from credalopt.inference.pruning import prune
 from credalopt.inference.query import Query
 from credalopt.inference.search import Searcher, Settings
 from credalopt.inference.witness import Witness
@@ -17,6 +20,10 @@ from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.networks.rows import LinearVacuous, ProbabilityIntervals, RowSet, Vertices, row_set_from_dict
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError, WitnessError, unknown_name
+
+if TYPE_CHECKING:
+    from credalopt.inference.formulation import Formulation
+    from credalopt.inference.separate.choices import TableSets
 
 #: One RowSet with an axis for each parent, or one RowSet for each configuration, the last parent changing fastest.
 CredalTable: TypeAlias = RowSet | tuple[RowSet, ...]
@@ -30,6 +37,7 @@ class SeparateNetwork(CredalNetwork):
     """
 
     kind = "separate"
+    formulations = ("milp", "nlp")
 
     def __init__(self, dag: Dag, tables: Sequence[RowSet | Iterable[RowSet]]) -> None:
         if len(tables) != len(dag):
@@ -102,7 +110,46 @@ class SeparateNetwork(CredalNetwork):
         return np.reshape(lower, self.dag.shape(node)), np.reshape(upper, self.dag.shape(node))
 
     def _searcher(self, query: Query, settings: Settings) -> Searcher:
-        raise InputError("This network cannot be queried.")
+        from credalopt.inference.separate.search import CircuitSearch, compile_query
+
+        # The centre makes possible whatever some member does, so it also tests the evidence that is pruned away.
+        weights = payoff_weights(query, self.dag, self._centre.tables)
+        if settings.automatic:
+            compiled = compile_query(prune(query), self._sets, self._centre)
+            return lambda payoff: CircuitSearch(compiled, payoff, float((weights * payoff).sum()))
+
+        from credalopt.inference.formulation import SolverSearch
+        from credalopt_solvers import get_solver
+
+        name = settings.formulation
+        if name == "auto":
+            name = "milp" if get_solver(settings.solver).capabilities.integers else "nlp"
+        return lambda payoff: SolverSearch(
+            query, payoff, lambda: self.formulate(query, payoff, name), settings, self._centre
+        )
+
+    def _formulate(self, query: Query, payoff: Floats, formulation: str) -> "Formulation":
+        from credalopt.inference.separate.programs import multilinear_program, vertex_program
+
+        def vertices(node: int, row: int) -> Floats:
+            table = self.tables[node]
+            if isinstance(table, RowSet):
+                return table.row(tuple(map(int, np.unravel_index(row, table.shape[:-1])))).vertices()
+            return table[row].vertices()
+
+        payoff_weights(query, self.dag, self._centre.tables)  # refuses impossible evidence
+        if formulation == "milp":
+            return vertex_program(prune(query), payoff, vertices, self._centre)
+        return multilinear_program(prune(query), payoff, self._sets, vertices, self._centre)
+
+    @cached_property
+    def _sets(self) -> tuple["TableSets", ...]:
+        return tuple(map(_table_sets, self.tables))
+
+    @cached_property
+    def _centre(self) -> Witness:
+        tables = (sets.centre().reshape(self.dag.shape(node)) for node, sets in enumerate(self._sets))
+        return Witness(self.dag, tuple(tables))
 
     def _check_member(self, witness: Witness) -> None:
         if witness.dag != self.dag:
@@ -133,6 +180,15 @@ def _naming(place: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(f"In {place}: {error}") from None
+
+
+def _table_sets(table: CredalTable) -> "TableSets":
+    from credalopt.inference.separate.choices import interval_sets, joined_sets, listed_sets
+
+    if not isinstance(table, RowSet):
+        return joined_sets([_table_sets(row) for row in table])
+    intervals = table.closed_form()
+    return listed_sets(table.vertices()) if intervals is None else interval_sets(intervals.lower, intervals.upper)
 
 
 def _checked_table(dag: Dag, node: int, table: RowSet | Iterable[RowSet]) -> CredalTable:
