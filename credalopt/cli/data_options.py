@@ -39,7 +39,10 @@ def _flag(name: str, metavar: str | None, description: str) -> Any:
 class DataOptions:
     """Each field is one flag."""
 
-    no_header: Annotated[bool, _flag("--no-header", None, "The first row is a record. Columns are 0, 1, ...")] = False
+    header: Annotated[
+        bool | None,
+        _flag("--header/--no-header", None, "Whether the first row holds names. If not, they are 0, 1, ..."),
+    ] = None
     missing: Annotated[
         MissingValues | None, _flag("--missing", None, "What to do about missing values. Default: refuse.")
     ] = None
@@ -64,7 +67,7 @@ class DataOptions:
         from credalopt.formats.data_files import read_data
 
         options: dict[str, Any] = {
-            "header": not self.no_header,
+            "header": self.header,
             "missing": str(self.missing or "refuse"),
             "na": [marker for text in self.na or () for marker in (text, *_split([text]))],
             "states": graph,

@@ -1,6 +1,7 @@
 """Discretise a column of numbers."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -24,6 +25,9 @@ def numbers_of(column: Column, place: Callable[[int], str]) -> Floats:
             f"{place(column.first_record(label))}: Column {column.name!r} must hold numbers, not {excerpt(label)}. "
             "Write them with a decimal point, and with no thousands separator or unit."
         )
+    grouped = [label for label in column.labels if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", label)]
+    if grouped and len(grouped) == sum("." in label for label in column.labels) < len(column.labels):
+        notices.warning("Read the point in %s, in column %r, as a decimal point.", grouped[0], column.name)
     return np.array([*numbers, math.nan], dtype=float)[column.codes]
 
 
@@ -59,7 +63,7 @@ def binned(column: Column, bins: int | Sequence[float], place: Callable[[int], s
             raise InputError(f"The cut points of {column.name!r} must be one or more finite numbers.")
     labels = bin_labels(cuts)
     codes = np.where(present, np.searchsorted(cuts, numbers, side="right"), MISSING).astype(np.int32)
-    return replace(column, labels=labels, codes=codes, states=labels).of_records(slice(None))
+    return replace(column, labels=labels, codes=codes, states=labels).as_seen()
 
 
 def _equal_count_cuts(numbers: Floats, bins: int, weights: Floats | None) -> list[float]:

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from credalopt.data.preparation import Preparation, prepare
-from credalopt.data.states import with_declared_states
 from credalopt.data.table import MISSING as MISSING
-from credalopt.data.table import MISSING_STATE, Column, table_from_frame
+from credalopt.data.table import Column, Table, table_from_frame
 from credalopt.data.variables import Variable, as_label
 from credalopt.support.arrays import Codes, Floats
 from credalopt.support.errors import InputError, unknown_name
@@ -77,20 +76,14 @@ class Dataset:
         The state that stands for missing values stays, after the declared ones.
         """
         changed = [variable for variable in declared if variable != self.variables[self.column(variable.name)]]
-        if not changed:
-            return self
-        variables, codes = list(self.variables), self.codes.copy(order="F")
-        for variable in changed:
-            index = self.column(variable.name)
-            column = self._labelled(index)
-            states = dict.fromkeys([*variable.states, *({MISSING_STATE} & {*column.labels})])
-            column = with_declared_states(column, tuple(states), _numbered)
-            variables[index], codes[:, index] = Variable(variable.name, column.labels), column.codes
-        return Dataset(tuple(variables), codes, self.weights)
+        return as_dataset(self, states=changed, missing="keep")
 
-    def _labelled(self, index: int) -> Column:
-        variable = self.variables[index]
-        return Column(variable.name, variable.states, self.codes[:, index], variable.states).of_records(slice(None))
+    def _table(self) -> Table:
+        columns = (
+            Column(variable.name, variable.states, codes, variable.states).as_seen()
+            for variable, codes in zip(self.variables, self.codes.T, strict=True)
+        )
+        return Table(tuple(columns), lambda record: f"record {record + 1}", screened=True, weights=self.weights)
 
     def to_frame(self) -> "pd.DataFrame":
         """One categorical column for each variable. The weights are not among them."""
@@ -104,12 +97,8 @@ class Dataset:
         )
 
 
-def _numbered(record: int) -> str:
-    return f"record {record + 1}"
-
-
 def as_dataset(data: "Dataset | pd.DataFrame", **options: Unpack[Preparation]) -> Dataset:
-    """Read a DataFrame of labels. A Dataset is already read, and comes back as it is.
+    """Read a DataFrame of labels, or apply the same options to a Dataset.
 
     A categorical column keeps its categories as states, seen or not. The options, all by keyword:
 
@@ -122,7 +111,10 @@ def as_dataset(data: "Dataset | pd.DataFrame", **options: Unpack[Preparation]) -
     - `case`: "refuse" (default), "merge" or "keep" labels that differ only in letter case.
     """
     if isinstance(data, Dataset):
-        return data
+        gaps_settled = options.get("missing") == "keep" or not any(data._has_gaps)
+        if gaps_settled and not any(value for option, value in options.items() if option not in ("missing", "case")):
+            return data
+        return Dataset(*prepare(data._table(), **options))
     if not hasattr(data, "columns") or not hasattr(data, "iloc"):
         raise InputError(f"The data must be a DataFrame or a Dataset, not {type(data).__name__}. See read_data.")
     return Dataset(*prepare(table_from_frame(data), **options))

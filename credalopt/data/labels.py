@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -25,9 +26,15 @@ def without_zero_decimals(label: str) -> str:
     return whole[1] if whole else label
 
 
+def plain(label: str) -> str:
+    """A label without what a reader cannot see or would not mind: kinds of space, composition and zero decimals."""
+    return without_zero_decimals(" ".join(unicodedata.normalize("NFC", label).translate(_INVISIBLE).split()))
+
+
 def folded(label: str) -> str:
-    """What is left of a label without its letter case, spacing, Unicode composition and zero decimals."""
-    return without_zero_decimals(" ".join(unicodedata.normalize("NFC", label).casefold().split()))
+    """A plain label that has also lost its letter case, its letters' width and a final full stop."""
+    text = plain(unicodedata.normalize("NFKC", label).casefold())
+    return text.removesuffix(".") or text
 
 
 def as_number(label: str) -> float | None:

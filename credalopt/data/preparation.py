@@ -9,7 +9,7 @@ import numpy as np
 
 from credalopt.data.bins import binned, cuts_behind, numbers_of
 from credalopt.data.labels import Spellings, as_label, as_number
-from credalopt.data.screening import is_continuous, notice_counts, screen
+from credalopt.data.screening import is_continuous, notice_counts, refuse_totals, screen
 from credalopt.data.states import with_declared_states, with_observed_states
 from credalopt.data.table import MISSING, MISSING_STATE, Column, Table, notices
 from credalopt.data.variables import Variable
@@ -56,27 +56,32 @@ def prepare(
     for option, choice, choices in (("missing", missing, get_args(Missing)), ("case", case, get_args(Case))):
         if choice not in choices:
             raise unknown_name("value", choice, choices, owner=option)
-    if not table.columns or not len(table.columns[0].codes):
+    if not table.columns or not (len(table.columns[0].codes) or table.screened):
         raise InputError("The data has no records.")
     declared, graph_nodes = _declarations(states)
     table = _named_as(table, [*declared, *(graph_nodes or ())])
     wanted = graph_nodes if columns is None else _labels(columns)
     chosen = _choose(table, wanted, [*_labels(drop), *([] if weights is None else [as_label(weights)])], graph_nodes)
-    if weights is None:
+    record_weights = table.weights
+    if weights is not None:
+        record_weights = _weights(_find(table, [as_label(weights)])[0], table.place)
+        refuse_totals([column for column in chosen if column.name not in declared], record_weights, table.place)
+        record_weights *= 1.0 if table.weights is None else table.weights
+    elif not table.screened:
         notice_counts(table.columns)
-    record_weights = None if weights is None else _weights(_find(table, [as_label(weights)])[0], table.place)
     named_bins = _named_bins(table, bins)
     markers = {*_GAPS, *_labels(na)}
 
     prepared = []
     for column in chosen:
-        column = _with_gaps(replace(column, states=declared.get(column.name, column.states)), markers)
+        own_states = _states_for(column, declared)
+        column = _with_gaps(replace(column, states=own_states), markers)
         cuts = _cuts(column, named_bins.get(column.name), bins)
         if cuts is not None:
             column = binned(column, cuts, table.place, record_weights)
-            column = replace(column, states=declared.get(column.name, column.states))
-        if column.name not in declared and (weights is None or len(chosen) > 1):
-            screen(column, wanted=wanted is not None or column.states is not None)
+            column = replace(column, states=own_states) if column.name in declared else column
+        elif not table.screened and column.name not in declared and (weights is None or len(chosen) > 1):
+            screen(column, wanted=wanted is not None)
         if column.states is None:
             prepared.append(with_observed_states(column, case, table.place))
         else:
@@ -102,6 +107,14 @@ def _declarations(states: "Declarations | None") -> tuple[dict[str, tuple[str, .
     if isinstance(states, Mapping):
         states = [Variable(name, tuple(_labels(own))) for name, own in states.items()]
     return {variable.name: variable.states for variable in states}, None
+
+
+def _states_for(column: Column, declared: Mapping[str, tuple[str, ...]]) -> tuple[str, ...] | None:
+    """The declared states come before the source's own. A state made for missing values stays, after them."""
+    if column.name not in declared:
+        return column.states
+    made = [MISSING_STATE] if column.states and MISSING_STATE in column.labels else []
+    return tuple(dict.fromkeys([*declared[column.name], *made]))
 
 
 def _named_as(table: Table, names: Sequence[str]) -> Table:
@@ -180,7 +193,7 @@ def _settle_gaps(
     columns: list[Column], missing: Missing, place: Callable[[int], str]
 ) -> tuple[list[Column], Flags | slice]:
     """The columns once the policy for missing values is applied, and the records that remain."""
-    gapped = [column for column in columns if column.codes.min() == MISSING]
+    gapped = [column for column in columns if column.codes.min(initial=0) == MISSING]
     if not gapped:
         return columns, slice(None)
     for column in gapped:

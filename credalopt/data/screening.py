@@ -1,17 +1,19 @@
 """Notice columns that are no discrete variables: identifiers, measurements and counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from credalopt.data.labels import as_number, folded
 from credalopt.data.table import MISSING, Column, notices
+from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
 
 # Past _MANY labels, a column of fractions or of unique labels is surely no set of states. Past _SEVERAL, it may not be.
 _SEVERAL = 9
 _MANY = 30
 _NEARLY_ALL = 0.9
+NAMES_OF_TOTALS = {"total", "totals", "grand total", "sum", "all"}
 _NAMES_OF_COUNTS = {"count", "counts", "freq", "frequency", "n", "cases", "number", "total", "weight", "weights"}
 
 
@@ -34,17 +36,31 @@ def screen(column: Column, *, wanted: bool) -> None:
     records = int(np.count_nonzero(column.codes != MISSING))
     unique, continuous = distinct >= _NEARLY_ALL * records, is_continuous(column)
     fractions = continuous and _has_fractions(column)
-    if not unique and not continuous and (distinct <= _MANY or not _has_fractions(column)):
+    # A measurement with a few words such as NA among its numbers is not `continuous`, but has fractions.
+    if not unique and (column.states or not (continuous or (distinct > _MANY and _has_fractions(column)))):
         return
     kind = "like an identifier" if unique and not fractions else "continuous"
     remedy = f"Leave it out with --drop {name}"
     if continuous or not unique:
         remedy += f", or discretise it with --bins {name}=4"
     finding = f"Column {name!r} looks {kind}: it has {distinct:,} different values in {records:,} records. {remedy}."
-    if wanted or distinct <= _MANY or not (unique or fractions):
+    if wanted or column.states or distinct <= _MANY or not (unique or fractions):
         notices.warning("%s Each value is read as a state.", finding)
     else:
         raise InputError(f"{finding} To read each value as a state, name the column in --columns.")
+
+
+def refuse_totals(columns: Sequence[Column], weights: Floats, place: Callable[[int], str]) -> None:
+    """Refuse the margins of a contingency table, which would count every record twice."""
+    for column in columns:
+        for code, label in enumerate(column.labels):
+            if folded(label) in NAMES_OF_TOTALS and len(column.labels) > 2:
+                share = weights[column.codes == code].sum() / weights.sum()
+                if np.isclose(share, 0.5):
+                    raise InputError(
+                        f"{place(column.first_record(label))}: {label!r} in column {column.name!r} is the sum of the "
+                        "other rows. Remove the rows of totals."
+                    )
 
 
 def notice_counts(columns: Sequence[Column]) -> None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from credalopt.data.labels import Spellings, as_number, folded, in_order, without_zero_decimals
+from credalopt.data.labels import Spellings, as_number, folded, in_order, plain, without_zero_decimals
 from credalopt.data.places import excerpt
 from credalopt.data.table import Column, notices
 from credalopt.data.variables import STATES
 from credalopt.support.errors import InputError, unknown_name
 
+# Words that are this rare among numbers are more likely slips than states.
+_STRAY_SHARE = 0.05
 _OTHER_TOOLS_MARKERS = {"na", "n/a", "#n/a", "nan", "<na>", "null", "\\n", ".", "-", "#div/0!", "#value!", "#ref!"}
 
 
@@ -17,7 +19,9 @@ def with_declared_states(column: Column, states: tuple[str, ...], place: Callabl
     for label, state in zip(column.labels, meanings, strict=True):
         if state is None:
             error = unknown_name("state", label, states, owner=column.name)
-            hint = f" If it marks a missing value, pass --na {label}." if folded(label) in _OTHER_TOOLS_MARKERS else ""
+            hint = (
+                f" If it marks a missing value, pass --na {label!r}." if folded(label) in _OTHER_TOOLS_MARKERS else ""
+            )
             raise InputError(f"{place(column.first_record(label))}: {error}{hint}")
         if state != label:
             notices.info("Read %r in column %r as its state %r.", label, column.name, state)
@@ -27,28 +31,37 @@ def with_declared_states(column: Column, states: tuple[str, ...], place: Callabl
 def with_observed_states(column: Column, case: str, place: Callable[[int], str]) -> Column:
     """The labels seen become the states, once those that look alike are merged, refused or remarked on."""
     STATES.check(len(column.labels), f"Column {column.name!r}", "Leave it out with --drop, discretise it with --bins")
-    column = _without_zero_decimals(column)
+    column = _in_plain_form(column)
     if case != "keep":
         column = _in_one_case(column, place, merge=case == "merge")
-    for alike in _groups(column.labels, as_number):
-        notices.warning("Column %r has %r and %r, which stay two states.", column.name, *alike[:2])
-    for label in column.labels:
-        if folded(label) in _OTHER_TOOLS_MARKERS:
-            notices.warning(
-                "Read %r in column %r as a state. If it marks a missing value, pass --na %s.", label, column.name, label
-            )
+    _notice_odd_labels(column)
     return column.relabelled(column.labels, in_order(column.labels))
 
 
-def _without_zero_decimals(column: Column) -> Column:
-    """Undo what a tool does when it saves whole numbers as floats. A scale such as 0.5, 1.0 stays as typed."""
-    short = [without_zero_decimals(label) for label in column.labels]
-    repeats = _groups(column.labels, without_zero_decimals)
-    for alike in repeats:
-        notices.info("Read %r and %r in column %r as one state.", *alike[:2], column.name)
-    if repeats or all(label.removeprefix("-").isdecimal() for label in short):
-        return column.relabelled(short)
-    return column
+def _in_plain_form(column: Column) -> Column:
+    """Merge labels that differ in nothing that matters, and undo the saving of whole numbers as floats.
+
+    A scale such as 0.5, 1.0 stays as typed.
+    """
+    merged = {}
+    for alike in _groups(column.labels, plain):
+        notices.info("Read %a and %a in column %r as one state.", *alike[:2], column.name)
+        merged.update(dict.fromkeys(alike, plain(alike[0])))
+    whole = [without_zero_decimals(label) for label in column.labels]
+    labels = whole if all(label.removeprefix("-").isdecimal() for label in whole) else column.labels
+    return column.relabelled([merged.get(label, label) for label in labels])
+
+
+def _notice_odd_labels(column: Column) -> None:
+    for alike in _groups(column.labels, as_number):
+        notices.warning("Column %r has %r and %r, which stay two states.", column.name, *alike[:2])
+    words = {label: n for label, n in zip(column.labels, column.tally(), strict=True) if as_number(label) is None}
+    strays = len(column.labels) - len(words) > 1 and sum(words.values()) < _STRAY_SHARE * len(column.codes)
+    for label in words:
+        if strays or folded(label) in _OTHER_TOOLS_MARKERS:
+            notices.warning(
+                "Read %r in column %r as a state. If it marks a missing value, pass --na %r.", label, column.name, label
+            )
 
 
 def _in_one_case(column: Column, place: Callable[[int], str], *, merge: bool) -> Column:
@@ -60,7 +73,7 @@ def _in_one_case(column: Column, place: Callable[[int], str], *, merge: bool) ->
         if not merge:
             raise InputError(
                 f"{place(column.first_record(others[0]))}: Column {column.name!r} has both {excerpt(usual)} and "
-                f"{excerpt(others[0])}, which differ only in case or spacing. "
+                f"{excerpt(others[0])}, which differ only in case or form. "
                 "Pass --case merge to read them as one state, or --case keep for two."
             )
         notices.info("Read %s in column %r as %r.", " and ".join(map(repr, others)), column.name, usual)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from credalopt.data.labels import as_label
-from credalopt.support.arrays import Codes, Flags
+from credalopt.support.arrays import Codes, Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,10 +36,9 @@ class Column:
         recoding = np.array([indices.get(label, MISSING) for label in (*meanings, None)], dtype=np.int32)
         return replace(self, labels=labels, codes=recoding[self.codes])
 
-    def of_records(self, kept: Flags | slice) -> "Column":
-        """Only the kept records, and only the labels that they hold."""
-        column = replace(self, codes=self.codes[kept])
-        return column.relabelled([label if n else None for label, n in zip(self.labels, column.tally(), strict=True)])
+    def as_seen(self) -> "Column":
+        """With only the labels that some record holds."""
+        return self.relabelled([label if n else None for label, n in zip(self.labels, self.tally(), strict=True)])
 
     def tally(self) -> list[int]:
         """How many records hold each label."""
@@ -51,10 +50,15 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`place(record)` says where the source holds a record, such as "line 7"."""
+    """`place(record)` says where the source holds a record, such as "line 7".
+
+    A table made from a Dataset has been `screened`, and may have `weights`.
+    """
 
     columns: tuple[Column, ...]
     place: Callable[[int], str]
+    screened: bool = False
+    weights: Floats | None = None
 
 
 def table_from_frame(frame: "pd.DataFrame") -> Table:

@@ -11,6 +11,7 @@ from credalopt.support.limits import Limit
 
 STATES = Limit("STATES", 10_000, "states")
 VARIABLES = Limit("VARIABLES", 20_000, "variables")
+NETWORK_ITEMS = Limit("NETWORK_ITEMS", 1_000_000, "rows or states")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from credalopt.data.places import located
-from credalopt.data.variables import STATES, Variable
+from credalopt.data.variables import NETWORK_ITEMS, STATES, Variable
 from credalopt.formats.tables import Declarations, Family, normalised_table, row_name, shaped, spelled
 from credalopt.formats.tokens import QUOTED, Place, Tokens, quoted
 from credalopt.graphs.dag import Dag
@@ -33,6 +33,7 @@ class _Entry:
 
 
 def parse_bif(text: str) -> BayesianNetwork:
+    NETWORK_ITEMS.check(max(text.count(";"), text.count("(")), "The network")
     tokens, declarations = Tokens(text, _WORDS), Declarations()
     blocks = []
     with tokens.locating():
@@ -53,16 +54,17 @@ def parse_bif(text: str) -> BayesianNetwork:
     return BayesianNetwork(dag, [tables[name] for name in dag.names])
 
 
-def _phrases(tokens: Tokens, *ends: str) -> list[list[str]]:
-    """The runs of words between commas. Takes the end only if there is one choice of it."""
+def _phrases(tokens: Tokens, end: str) -> list[list[str]]:
+    """The runs of words between commas. Takes the `end` too."""
     phrases: list[list[str]] = [[]]
-    while tokens.next not in ends:
+    most = STATES.value
+    while not tokens.accept(end):
         if tokens.accept(","):
             phrases.append([])
         else:
-            phrases[-1].append(tokens.label(f"a name or {ends[-1]!r}"))
-    if len(ends) == 1:
-        tokens.take()
+            phrases[-1].append(tokens.label(f"a name or {end!r}"))
+        if len(phrases) + len(phrases[-1]) > most + 1:
+            STATES.check(len(phrases) + len(phrases[-1]) - 1, "The start alone of this list")
     return [phrase for phrase in phrases if phrase]
 
 

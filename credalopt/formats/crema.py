@@ -15,9 +15,11 @@ from credalopt.networks.rows import LinearConstraints, RowSet, Vertices
 from credalopt.networks.separate import SeparateNetwork
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError, LimitError, unknown_name
-from credalopt.support.limits import TABLE_CELLS
+from credalopt.support.limits import TABLE_CELLS, Limit
 
 RowOrder = Literal["crema", "uai"]
+
+CREDAL_ROWS = Limit("CREDAL_ROWS", 200_000, "sets of distributions")
 
 # Rounded coefficients can leave a flat set empty. It is then loosened by the first of these that is enough.
 SLACKS = (0.0, 1e-12, 1e-9, 1e-7, 1e-6, 1e-5, 1e-4)
@@ -47,6 +49,7 @@ def _parse(
     text: str, kind: str, read_blocks: Callable[[Tokens, Dag, int, list[int]], list[RowSet]], row_order: RowOrder
 ) -> SeparateNetwork:
     tokens, dag, _ = parse_preamble(text, kind)
+    CREDAL_ROWS.check(sum(math.prod(dag.shape(node)[:-1]) for node in range(len(dag))), "The network")
     tables = []
     for node in range(len(dag)):
         rows = block_rows(dag.shape(node)[:-1], row_order)
@@ -92,7 +95,7 @@ def _constraint_blocks(tokens: Tokens, dag: Dag, node: int, rows: list[int]) -> 
             raise InputError(f"Variable {node} has {len(matrix)} constraints, but {len(bounds)} bounds.")
         if not ((np.abs(matrix) < 1e150).all() and (np.abs(bounds) < 1e150).all()):
             raise InputError(f"The constraints of variable {node} must hold finite numbers.")
-        touches = matrix.any(axis=2)
+        touches = np.count_nonzero(matrix, axis=2) > 0
         if (touches.sum(axis=1) > 1).any():
             raise InputError(f"A constraint of variable {node} joins two rows. Each must lie within one block.")
         if (bounds[~touches.any(axis=1)] < 0).any():

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from credalopt.data.places import excerpt, located
 from credalopt.data.table import Table
-from credalopt.data.variables import Variable
+from credalopt.data.variables import NETWORK_ITEMS, VARIABLES, Variable
 from credalopt.formats.rows import Line, Row, table_from_rows
 from credalopt.support.errors import InputError
 
@@ -24,6 +24,8 @@ def parse_dat(lines: Iterable[Line]) -> Table:
                 f"Expected {len(names)} arities, one for each name, but found {excerpt(' '.join(arities))}. "
                 "If this is a plain table, name the file .txt or .csv."
             )
+        VARIABLES.check(len(names), "The table")
+        NETWORK_ITEMS.check(sum(map(int, arities)), "The line of arities")
         variables = [Variable.numbered(name, int(arity)) for name, arity in zip(names, arities, strict=True)]
     table = table_from_rows(names, chain(head[start:], rows))
     records = len(table.columns[0].codes)

@@ -36,7 +36,7 @@ _BLOCK_RECORDS = 10_000
 def read_data(
     path: FilePath,
     *,
-    header: bool = True,
+    header: bool | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -45,8 +45,9 @@ def read_data(
 ) -> Dataset:
     """Read a CSV, TSV, .xlsx, ARFF or GOBNILP .dat file, which may be gzipped or `example:NAME`.
 
-    Without a `header`, the columns are named 0, 1, ... The `separator` and the `encoding` are found from the content
-    unless given. `sheet` names a workbook's sheet, and `skip` is a number of lines above the table. The other options
+    The first row of the table holds the names, unless it looks like a record; `header=True` insists, and with
+    `header=False` the columns are named 0, 1, ... The `separator` and the `encoding` are found from the content unless
+    given. `sheet` names a workbook's sheet, and `skip` is a number of lines above the table. The other options
     (`missing`, `na`, `states`, `columns`, `drop`, `weights`, `bins`, `case`) are those of `as_dataset`.
 
     >>> len(read_data("example:clinic.csv", columns=["smoke", "lung"]))
@@ -58,7 +59,7 @@ def read_data(
 
 
 def _read_table(
-    path: FilePath, header: bool, separator: str | None, encoding: str | None, sheet: str | None, skip: int
+    path: FilePath, header: bool | None, separator: str | None, encoding: str | None, sheet: str | None, skip: int
 ) -> Table:
     suffix = suffix_of(path)
     if suffix in _UNREAD + _NETWORKS:
@@ -71,7 +72,7 @@ def _read_table(
         check_cells(content)
     with decoded(content, path, encoding) as stream, located(str(path)):
         lines = islice(numbered_lines(stream), skip, None)
-        if suffix in _PARSERS and header and separator is None:
+        if suffix in _PARSERS and header is not False and separator is None:
             return _PARSERS[suffix](lines)
         return parse_delimited(lines, header=header, separator=separator)
 

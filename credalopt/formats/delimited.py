@@ -14,7 +14,7 @@ _SEPARATORS = ",;\t|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-def parse_delimited(lines: Iterable[Line], *, header: bool, separator: str | None) -> Table:
+def parse_delimited(lines: Iterable[Line], *, header: bool | None, separator: str | None) -> Table:
     filled = (line for line in lines if not line[1].isspace())
     head = list(islice(filled, HEAD_ROWS))
     separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _separator_of([text for _, text in head])
@@ -28,27 +28,29 @@ def _rows(lines: Iterator[Line], separator: str) -> Iterator[Row]:
         if '"' not in line and separator != " ":
             yield number, line.split(separator)
             continue
-        # The empty last line lets a quote that is never closed show as a cell that takes in another line.
-        reader = csv.reader(
-            chain([line.lstrip(" ")], (text for _, text in lines), [""]), delimiter=separator, skipinitialspace=True
-        )
         try:
-            cells = next(reader)
-            runs_on = reader.line_num > 1 and (
-                cells[-1].endswith("\n") or any(separator in cell and "\n" in cell for cell in cells)
-            )
+            yield number, _quoted_row(line.lstrip(" "), lines, separator)
         except csv.Error:
-            runs_on = True
-        if runs_on:
-            raise InputError(f"line {number}: A quote opens here and takes in the lines below. Close or remove it.")
-        yield number, cells
+            raise InputError(
+                f"line {number}: A quote opens here and is not rightly closed. Mend or remove it."
+            ) from None
+
+
+def _quoted_row(first: str, lines: Iterator[Line], separator: str) -> list[str]:
+    """A row on one line may have spaces around its quotes. One that takes in further lines must be strict CSV."""
+    reader = csv.reader([first, ""], delimiter=separator, skipinitialspace=True)
+    cells = next(reader)
+    if reader.line_num == 1:
+        return cells
+    texts = chain([first], (text for _, text in lines))
+    return next(csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True))
 
 
 def _separator_of(filled: list[str]) -> str:
     """The separator that splits the most lines into the same number of cells."""
     agreement = {separator: _agreeing_rows(filled, separator) for separator in _SEPARATORS}
     best, second = sorted(agreement, key=agreement.__getitem__, reverse=True)[:2]
-    if agreement[best] == 0 and len(filled) > 1 and _agreeing_rows(filled, " ") == len(filled):
+    if agreement[best] == 0 and _agreeing_rows(filled[:1], " ") and 2 * _agreeing_rows(filled, " ") > len(filled):
         notices.info("Read spaces as separators. If the file has only one column, pass --separator comma.")
         return " "
     if agreement[best] == agreement[second] > 0:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import logging
+import math
 import os
 import shutil
 import tempfile
@@ -24,7 +25,8 @@ MODEL_BYTES = Limit("MODEL_BYTES", 50_000_000, "bytes")
 _EXAMPLE = "example:"
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _BLOCK_BYTES = 1 << 22
-_UNICODE = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32")
+# In order of preference. Short labels cannot tell one Windows code page from another, so only the Western one is here.
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
 
 
 def suffix_of(path: FilePath) -> str:
@@ -84,11 +86,15 @@ def read_text(path: FilePath, *, encoding: str | None = None, limit: Limit = FIL
 def _encoding_of(content: bytes, path: FilePath) -> str:
     from charset_normalizer import from_bytes
 
-    # Short labels cannot tell one Windows code page from another, so only the Western one is tried, and announced.
-    match = from_bytes(content, cp_isolation=[*_UNICODE, "cp1252"], preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError(f"{path}: This is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    if match.encoding not in _UNICODE:
+    # The library's own ranking goes by how natural the text looks, which misjudges a table of short labels.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if match is None or "\0" in content[:1000].decode(match.encoding, "replace"):
+        raise InputError(
+            f"{path}: This is not text in UTF-8, Windows-1252, or UTF-16 with a byte-order mark. "
+            "Save it as UTF-8, or name its --encoding."
+        )
+    if match.encoding == "cp1252":
         logging.getLogger("credalopt").warning("Read %s as Windows-1252. If labels look wrong, save it as UTF-8.", path)
     return match.encoding
 

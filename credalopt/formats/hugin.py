@@ -1,16 +1,18 @@
 """Hugin's NET language."""
 
 import re
+from dataclasses import dataclass, field
 
 from credalopt.data.table import notices
 from credalopt.data.variables import Variable
 from credalopt.formats.tables import Declarations, Family, network_from_runs, spelled
-from credalopt.formats.tokens import NESTING, QUOTED, Place, Tokens, parse_number, quoted
+from credalopt.formats.tokens import NESTING, QUOTED, Place, Tokens, quoted
 from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
 
-_WORDS = re.compile(rf'%.*|,|({QUOTED}|[^\s{{}}();,|="%]++|\S)')
+# An expression is skipped whole: its table is in `data`.
+_WORDS = re.compile(rf'%.*|,|model_data\s*+=(?:{QUOTED}|[^;"])*+;?|({QUOTED}|[^\s{{}}();,|="%]++|\S)')
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _OTHER_NODES = ("continuous", "decision", "utility", "function", "instance")
 _KEYWORDS = {"net", "class", "node", "discrete", "potential", "temporal", *_OTHER_NODES}
@@ -54,22 +56,29 @@ def parse_net(text: str) -> BayesianNetwork:
     return network_from_runs(declarations.dag(families), families)
 
 
-def _attributes(tokens: Tokens) -> dict[str, list[str]]:
+@dataclass
+class _Value:
+    """What an attribute holds, without its parentheses. Only `data` holds numbers."""
+
+    words: list[str] = field(default_factory=list)
+    numbers: list[float] = field(default_factory=list)
+
+
+def _attributes(tokens: Tokens) -> dict[str, _Value]:
     tokens.expect("{")
-    attributes: dict[str, list[str]] = {}
+    attributes: dict[str, _Value] = {}
     while not tokens.accept("}"):
-        key, words = _attribute(tokens)
+        key, value = _attribute(tokens)
         if key in attributes and key in ("states", "data"):
             raise InputError(f"{key!r} is given twice.")
-        attributes[key] = words
+        attributes[key] = value
     return attributes
 
 
-def _attribute(tokens: Tokens) -> tuple[str, list[str]]:
-    """The key of `key = value;`, and the words of the value without its parentheses."""
+def _attribute(tokens: Tokens) -> tuple[str, _Value]:
     key = tokens.label("an attribute or '}'").lower()
     tokens.expect("=")
-    words, depth, deepest = [], 0, NESTING.value
+    value, depth, deepest = _Value(), 0, NESTING.value
     while depth or not tokens.accept(";"):
         if tokens.accept("("):
             depth += 1
@@ -78,13 +87,14 @@ def _attribute(tokens: Tokens) -> tuple[str, list[str]]:
         elif depth and tokens.accept(")"):
             depth -= 1
         elif key == "data" and tokens.next not in (")", ";"):
-            words += map(repr, tokens.numbers(("(", ")", ";")))
+            value.numbers += tokens.numbers(("(", ")", ";"))
         else:
-            words.append(tokens.take() if tokens.next == "=" and depth else tokens.label("')'" if depth else "';'"))
-    return key, words
+            value.words.append(tokens.label("')'" if depth else "';'"))
+    return key, value
 
 
-def _node(identifier: str, attributes: dict[str, list[str]]) -> Variable:
+def _node(identifier: str, values_by_key: dict[str, _Value]) -> Variable:
+    attributes = {key: value.words for key, value in values_by_key.items()}
     states = attributes.get("states", [])
     if not any(states):  # numbered and interval nodes leave their labels blank
         values = attributes.get("state_values", [])
@@ -102,7 +112,7 @@ def _potential(tokens: Tokens, place: Place) -> Family:
     attributes = _attributes(tokens)
     if "data" not in attributes:
         raise InputError(f"The potential of {child!r} has no data. Save the network with its tables.")
-    return Family(child, parents, place, [parse_number(word) for word in attributes["data"]])
+    return Family(child, parents, place, attributes["data"].numbers)
 
 
 def format_net(network: BayesianNetwork) -> str:

@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 from credalopt.data.labels import as_number
 from credalopt.data.places import excerpt
+from credalopt.data.screening import NAMES_OF_TOTALS
 from credalopt.data.table import Column, Table, notices
 from credalopt.data.variables import VARIABLES
 from credalopt.formats.rows import Row, table_from_rows
@@ -18,11 +19,13 @@ HEAD_ROWS = 100
 _PANDAS_PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?")
 # A label that occurs once is remarkable only in a column with at least so many records to each label.
 _RECORDS_PER_LABEL = 5
-_TOTALS = {"total", "totals", "grand total", "sum", "all"}
+# With fewer records than this, a header that lacks a name cannot be told from a title with a comma.
+_TELLING_RECORDS = 3
 
 
-def table_from_sheet(rows: Iterable[Row], *, header: bool, unit: str = "line", padded: bool = False) -> Table:
-    """With `padded`, as in a workbook, a row may stop at its last value."""
+def table_from_sheet(rows: Iterable[Row], *, header: bool | None, unit: str = "line", padded: bool = False) -> Table:
+    """A `header` of None is expected, and checked. With `padded`, as in a workbook, a row may stop early."""
+    named = header is not False
     filled = (row for row in rows if (row[1] and row[1][0].strip()) or _extent(row[1]))
     head = []
     for row in islice(filled, HEAD_ROWS):
@@ -30,17 +33,17 @@ def table_from_sheet(rows: Iterable[Row], *, header: bool, unit: str = "line", p
         head.append(row)
     if not head:
         raise InputError("The file is empty.")
-    titles = _count_titles([cells for _, cells in head], header=header)
+    titles = _count_titles([cells for _, cells in head], header=named)
     if titles:
         title = next(cell.strip() for cell in head[0][1] if cell.strip())
         notices.info("Skipped the title above %s %d: %s.", unit, head[titles][0], excerpt(title))
-    body = head[titles + header :]
-    if header:
+    body = head[titles + named :]
+    if named:
         names = _names(head[titles][1], [cells for _, cells in body])
     else:
         names = [str(column) for column in range(max(_extent(cells) for _, cells in body))]
     table = table_from_rows(names, _fitted(chain(body, filled), len(names), padded=padded), unit=unit)
-    if header:
+    if header is None:
         _check_header(table, f"{unit} {head[titles][0]}")
     table = replace(table, columns=tuple(_named_columns(table.columns)))
     _notice_odd_ends(table)
@@ -61,7 +64,9 @@ def _count_titles(head: list[list[str]], *, header: bool) -> int:
     start = next(index for index, extent in enumerate(extents) if extent >= width)
     if not header:
         return next((index for index in range(start) if len(head[index]) > 1), start)
-    if start and (start == len(head) - 1 or _has_row_names(head[start - 1], head[start:]) or _recurs(head[start:])):
+    records = len(head) - start - 1
+    too_few = records < (_TELLING_RECORDS if max(extents[:start], default=0) > 1 else min(start, _TELLING_RECORDS))
+    if start and (too_few or _has_row_names(head[start - 1], head[start:]) or _recurs(head[start:])):
         # The first wide row is a record, so the header is above it.
         return next((index for index in range(start) if extents[index] > 1), start - 1 if tally[width] > 1 else 0)
     return start
@@ -107,17 +112,17 @@ def _check_header(table: Table, place: str) -> None:
     names = [column.name for column in named]
     recurring = [column for column in named if column.name in column.labels]
     numeric = len(names) > 1 and all(as_number(name) is not None for name in names)
-    if 2 * len(recurring) <= len(named) and not numeric:
+    numbering = names == [str(number) for number in range(len(names))]
+    like_a_record = 2 * len(recurring) > len(named)
+    if not (like_a_record or numeric) or (numbering and len(names) > 3):
         return
-    if names == [str(number) for number in range(len(names))] and len(recurring) < len(named):
-        return
-    if numeric and len(set(names)) == len(names):
+    if numbering or (not like_a_record and len(set(names)) == len(names)):
         notices.warning("Read the numbers at %s as column names. If they are a record, pass --no-header.", place)
         return
     again = f", and {table.place(recurring[0].first_record(recurring[0].name))} repeats it" if recurring else ""
     raise InputError(
         f"{place}: The header looks like a record{again}. "
-        "If the file has no header, pass --no-header. If the header occurs twice, remove the second."
+        "If the file has no header, pass --no-header. If it has two, remove the second. If all is well, pass --header."
     )
 
 
@@ -141,9 +146,9 @@ def _notice_odd_ends(table: Table) -> None:
     for record in {0, records - 1}:
         alone = (column.tally()[column.codes[record]] == 1 for column in discrete)
         first = table.columns[0]
-        total = record > 0 and first.labels[first.codes[record]].casefold() in _TOTALS
+        total = record > 0 and first.labels[first.codes[record]].casefold() in NAMES_OF_TOTALS
         if (len(discrete) > 1 and all(alone)) or (total and first.tally()[first.codes[record]] == 1):
             notices.warning(
-                "Read %s as a record, though it is like no other. If it holds names, units or totals, remove it.",
+                "Read %s as a record, though it is like no other. If it holds names or totals, remove or --skip it.",
                 table.place(record),
             )

@@ -1,5 +1,6 @@
 """Convert precise networks from and to pyAgrum's objects. pyAgrum is imported only to make one."""
 
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def to_pyagrum(network: CredalNetwork) -> Any:
     """A `pyagrum.BayesNet` with the same names, states and tables."""
     precise = require_precise(network, "A BayesNet")
 
-    import pyagrum
+    pyagrum = import_module("pyagrum")
 
     dag, model = precise.dag, pyagrum.BayesNet()
     nodes = [model.add(pyagrum.LabelizedVariable(own.name, own.name, list(own.states))) for own in dag.variables]

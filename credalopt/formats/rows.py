@@ -55,7 +55,7 @@ def table_from_rows(names: Sequence[str], rows: Iterable[Row], *, unit: str = "l
         if len(row) != width:
             raise InputError(
                 f"{unit} {line}: The row has {len(row)} {'cell' if len(row) == 1 else 'cells'}, but the table has "
-                f"{width} columns. Mend or remove the row, and quote any label that holds the separator."
+                f"{width} columns. Mend the row, quote any label that holds the separator, or --skip a title."
             )
         cells += pack(*map(number_of, row))
         lines.append(line)

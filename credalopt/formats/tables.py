@@ -18,6 +18,8 @@ from credalopt.support.errors import InputError, unknown_name
 _SILENT_MISS = 1e-6
 _LARGEST_MISS = 0.01 + 1e-12
 _ROUNDING = 1e-14
+# An array has at most 64 axes.
+_MOST_PARENTS = 60
 
 
 @dataclass(frozen=True)
@@ -34,31 +36,39 @@ class Declarations:
     """The variables of a file, in its order."""
 
     def __init__(self) -> None:
-        self._variables: dict[str, Variable] = {}
-        self._places: dict[str, Place] = {}
+        self._declared: list[tuple[Variable, Place]] = []
 
     def add(self, variable: Variable, place: Place) -> None:
-        if variable.name in self._variables:
-            raise InputError(f"The variable {variable.name!r} is already declared at {self._places[variable.name]()}.")
-        self._variables[variable.name], self._places[variable.name] = variable, place
-        VARIABLES.check(len(self._variables), "The network")
+        self._declared.append((variable, place))
+        VARIABLES.check(len(self._declared), "The network")
 
     def dag(self, families: Sequence[Family]) -> Dag:
-        """The graph, once each variable is seen to have one table."""
-        if not self._variables:
+        """The graph, once each variable is seen to have one declaration and one table."""
+        if not self._declared:
             raise InputError("The file declares no variable.")
+        places: dict[str, Place] = {}
+        for variable, place in self._declared:
+            if variable.name in places:
+                earlier = places[variable.name]()
+                raise InputError(f"{place()}: The variable {variable.name!r} is already declared at {earlier}.")
+            places[variable.name] = place
         heads: dict[str, Family] = {}
         for family in families:
             with located(family.place):
                 for name in (family.child, *family.parents):
-                    if name not in self._variables:
-                        raise unknown_name("variable", name, self._variables)
+                    if name not in places:
+                        raise unknown_name("variable", name, places)
+                if len(family.parents) > _MOST_PARENTS:
+                    raise InputError(
+                        f"{family.child!r} has {len(family.parents)} parents. The most is {_MOST_PARENTS}."
+                    )
                 if heads.setdefault(family.child, family) is not family:
                     raise InputError(f"The variable {family.child!r} has a table at {heads[family.child].place()}.")
-        for name, place in self._places.items():
+        for name, place in places.items():
             if name not in heads:
                 raise InputError(f"{place()}: The variable {name!r} has no table of probabilities.")
-        return Dag.from_parents(self._variables.values(), {name: family.parents for name, family in heads.items()})
+        variables = (variable for variable, _ in self._declared)
+        return Dag.from_parents(variables, {name: family.parents for name, family in heads.items()})
 
 
 def network_from_runs(dag: Dag, families: Sequence[Family]) -> BayesianNetwork:
@@ -96,8 +106,8 @@ def normalised_table(table: Floats, dag: Dag, node: int, place: Callable[[tuple[
 
 def misses(rows: Floats) -> Floats:
     """How far each row is from a sum of 1; infinite if it holds what is no probability."""
-    valid = ((rows >= 0) & (rows < 1e300)).all(axis=-1)
-    return np.where(valid, np.abs(rows.sum(axis=-1, where=valid[..., None]) - 1), np.inf)
+    valid = (rows >= 0) & (rows < 1e300)
+    return np.asarray(np.abs(np.where(valid, rows, np.inf).sum(axis=-1) - 1))
 
 
 def check_row(row: Floats, name: str, place: Place) -> None:

@@ -4,7 +4,7 @@ import math
 import re
 
 from credalopt.data.table import notices
-from credalopt.data.variables import VARIABLES, Variable
+from credalopt.data.variables import NETWORK_ITEMS, VARIABLES, Variable
 from credalopt.formats.tables import Declarations, Family, network_from_runs, spelled
 from credalopt.formats.tokens import Tokens
 from credalopt.graphs.dag import Dag
@@ -38,9 +38,11 @@ def parse_preamble(text: str, kind: str) -> tuple[Tokens, Dag, list[int]]:
             raise tokens.unexpected("BAYES, V-CREDAL or H-CREDAL")
         variables = tokens.count("the number of variables")
         VARIABLES.check(variables, "The network")
-        for node in range(variables):
-            place = tokens.place()
-            declarations.add(Variable.numbered(node, tokens.count(f"the number of states of variable {node}")), place)
+        place = tokens.place()
+        sizes = [tokens.count(f"the number of states of variable {node}") for node in range(variables)]
+        NETWORK_ITEMS.check(sum(sizes), "The network")
+        for node, size in enumerate(sizes):
+            declarations.add(Variable.numbered(node, size), place)
         if tokens.next != str(variables):
             raise tokens.unexpected(f"{variables}, the number of tables")
         tokens.take()

@@ -6,13 +6,13 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from credalopt.data.labels import as_label
 from credalopt.data.table import Table, notices
 from credalopt.formats.files import FILE_BYTES, FilePath, atomic_path
-from credalopt.formats.layout import table_from_sheet
-from credalopt.formats.rows import Row
+from credalopt.formats.layout import HEAD_ROWS, table_from_sheet
+from credalopt.formats.rows import DATA_CELLS, Row
 from credalopt.support.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 EXCEL_ROWS = 1_048_576
 
 
-def parse_xlsx(content: bytes, *, header: bool, sheet: str | None, skip: int) -> Table:
+def parse_xlsx(content: bytes, *, header: bool | None, sheet: str | None, skip: int) -> Table:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions, which hold no data
         return table_from_sheet(islice(_rows(content, sheet), skip, None), header=header, unit="row", padded=True)
@@ -35,8 +35,12 @@ def _rows(content: bytes, sheet: str | None) -> Iterator[Row]:
             FILE_BYTES.check(sum(member.file_size for member in archive.infolist()), "The unpacked workbook")
         workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         worksheet = workbook[_sheet_name(workbook, sheet)]
-        worksheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs record a wrong size
+        worksheet.reset_dimensions()  # some programs record a wrong size
+        cells, most = 0, DATA_CELLS.value
         for number, values in enumerate(islice(worksheet.values, EXCEL_ROWS), start=1):
+            cells += len(values)
+            if cells > most:
+                DATA_CELLS.check(cells, "The start alone of the sheet")
             yield number, [_text(value) for value in values]
     except InputError:
         raise
@@ -50,14 +54,19 @@ def _sheet_name(workbook: "Workbook", sheet: str | None) -> str:
         if sheet not in names:
             raise unknown_name("sheet", sheet, names)
         return sheet
-    filled = [
-        worksheet.title
-        for worksheet in workbook.worksheets
-        if worksheet.sheet_state == "visible" and next(iter(worksheet.values), None) is not None
-    ]
-    if len(filled) > 1:
-        notices.warning("Read the sheet %r. Choose another with --sheet: %s.", filled[0], ", ".join(filled[1:]))
-    return (filled or names)[0]
+    visible = [worksheet for worksheet in workbook.worksheets if worksheet.sheet_state == "visible"]
+    wide_rows = {worksheet.title: _wide_rows(worksheet) for worksheet in visible}
+    # A sheet of notes has few rows with several cells.
+    tables = [name for name, rows in wide_rows.items() if rows > 1]
+    chosen = (tables or list(wide_rows) or names)[0]
+    if len(visible) > 1:
+        notices.warning("Read the sheet %r. --sheet chooses from: %s.", chosen, ", ".join(names))
+    return chosen
+
+
+def _wide_rows(worksheet: Any) -> int:
+    worksheet.reset_dimensions()  # some programs record a wrong size
+    return sum(sum(value is not None for value in row) > 1 for row in islice(worksheet.values, HEAD_ROWS))
 
 
 def _text(value: object) -> str:

@@ -6,14 +6,14 @@ from html import escape
 from xml.parsers import expat
 
 from credalopt.data.places import excerpt, located
-from credalopt.data.variables import Variable
+from credalopt.data.variables import NETWORK_ITEMS, Variable
 from credalopt.formats.tables import Declarations, Family, network_from_runs, spelled
 from credalopt.formats.tokens import NESTING, parse_number
 from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.support.errors import InputError
 
 
-@dataclass
+@dataclass(slots=True)
 class _Element:
     tag: str
     kind: str
@@ -39,6 +39,7 @@ class _Element:
 
 
 def parse_xmlbif(text: str) -> BayesianNetwork:
+    NETWORK_ITEMS.check(text.count("<") // 2, "The network")
     network = _document(text).one("BIF").one("NETWORK")
     declarations, families = Declarations(), []
     for element in network.all("VARIABLE"):

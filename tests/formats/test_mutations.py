@@ -1,0 +1,89 @@
+"""A damaged file gives a valid result or our own error."""
+
+import random
+import re
+
+import numpy as np
+import pytest
+
+from credalopt import InputError, read_data, read_graph, read_network, write_data
+from credalopt.formats.network_files import FORMATS
+from credalopt.networks.separate import contaminate
+from tests.oracles.sample_networks import lopsided_network
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+ROUNDS = 200
+INSERTS = [
+    *"{}()[]<>;,|\"'\\%#?@&=\n\t\0 01",
+    "-1",
+    "nan",
+    "inf",
+    "1e999",
+    "1e300",
+    "9" * 12,
+    "9" * 5000,
+    "²",
+    "/*",
+    "é",
+]
+PIECES = re.compile(rb"[\w.]+|[\s\S]")
+DATA = {
+    ".csv": 'Title\n,a,b,n\n0,x,"u, v",1\n1,y,w,2.5\n2,x,?,3\n3,y,w,1\n',
+    ".dat": "3\na b n\n2 3 4\n3\n0 1 1\n1 2 3\n0 0 2\n",
+    ".arff": "@relation r\n@attribute a {x,'y z'}\n@attribute b string\n@attribute n real\n@data\nx,u,1\n'y z',?,2\n",
+}
+
+
+def mutants(original, path, rounds=ROUNDS):
+    chance = random.Random(0)
+    for _ in range(rounds):
+        pieces = PIECES.findall(original)
+        for _ in range(chance.randint(1, 3)):
+            start = chance.randrange(len(pieces) + 1)
+            length = chance.choice([0, 1, 1, 1, 2, 5, 10**6])
+            other = chance.choice([b"", chance.choice(INSERTS).encode(), chance.choice(PIECES.findall(original))])
+            pieces[start : start + length] = [other]
+        path.write_bytes(b"".join(pieces))
+        yield path
+
+
+def survivors(read, paths):
+    refusals = 0
+    for path in paths:
+        try:
+            yield read(path)
+        except InputError:
+            refusals += 1
+    assert refusals
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_network_files(tmp_path, name):
+    chosen, network = FORMATS[name], lopsided_network()
+    text = chosen.format(network if chosen.holds == "precise" else contaminate(network, 0.25))
+    for read in survivors(read_network, mutants(text.encode(), tmp_path / f"mutant{chosen.suffixes[0]}")):
+        for lower, upper in map(read.table_bounds, read.dag.names):
+            assert (lower >= -1e-9).all()
+            assert (lower.sum(axis=-1) <= 1 + 1e-9).all()
+            assert (upper.sum(axis=-1) >= 1 - 1e-9).all()
+
+
+@pytest.mark.parametrize("suffix", [*DATA, ".xlsx", ".csv.gz"])
+@pytest.mark.parametrize("options", [{"weights": "n"}, {"header": False}, {"bins": {"n": 2}}], ids=str)
+def test_data_files(tmp_path, suffix, options):
+    path = tmp_path / f"mutant{suffix}"
+    if suffix in DATA:
+        paths = mutants(DATA[suffix].encode(), path)
+    else:
+        write_data(read_data("example:orchard-test.csv"), path)
+        paths = mutants(path.read_bytes(), path, rounds=10)
+    for data in survivors(lambda path: read_data(path, missing="state", **options), paths):
+        assert len(data)
+        assert ((data.codes >= 0) & (data.codes < [variable.size for variable in data.variables])).all()
+        assert np.isfinite(data.counts(data.names[:1])).all()
+
+
+def test_model_strings(tmp_path):
+    for graph in survivors(read_graph, mutants(b'[a]["b:\\"c"|a][d|a:"b:\\"c"]', tmp_path / "mutant.txt")):
+        assert len(graph)
