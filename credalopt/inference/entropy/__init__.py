@@ -1,0 +1,1 @@
+"""The member of a credal network whose joint distribution has the most entropy."""
