@@ -180,7 +180,7 @@ class ExtremeSearch:
         return {margin: matching[margin] for margin in margins if margin in matching}
 
     def _overestimate(self, box: _Box, start: Floats) -> tuple[Floats, Floats, Floats]:
-        """A concave, piecewise linear bound on each term: its value at the low end, and each piece's slope and width."""
+        """A concave, piecewise linear bound on each term: its value at the low end, and the slopes and widths."""
         factor, direction = self._factor, self._direction
         concave = direction * factor.signs * (factor.counts - start) > 0
         high = np.maximum(box.high, _LEAST_SHARE**2)

@@ -8,7 +8,7 @@ import numpy as np
 
 from credalopt.data.variables import as_label
 from credalopt.structure.parent_sets import ParentSets
-from credalopt.support.arrays import Flags
+from credalopt.support.arrays import Flags, Ints
 from credalopt.support.errors import InputError, unknown_name
 
 Pair = tuple[int, int]
@@ -45,12 +45,16 @@ def _as_pair(pair: object, field: str) -> tuple[str, ...]:
 
 @dataclass(frozen=True, eq=False)
 class ArcRules:
-    """Constraints on numbered variables. The matrices are indexed [parent, child]; `links` may go either way."""
+    """Constraints on numbered variables. The matrices are indexed [parent, child]; `links` may go either way.
+
+    In `order`, each variable can take its required parents, and its earlier partners in links, within `max_parents`.
+    """
 
     forbidden: Flags
     required: Flags
     links: tuple[Pair, ...]
     max_parents: int
+    order: Ints
 
     @property
     def protected(self) -> Flags:
@@ -75,7 +79,7 @@ def link_matrix(links: Iterable[Pair], variable_count: int) -> Flags:
 
 
 def arc_rules(constraints: Constraints | None, names: Sequence[str], max_parents: int | None) -> ArcRules:
-    """Number the constraints, and refuse those that plainly contradict each other. The search finds the rest."""
+    """Number the constraints, and refuse them unless some acyclic graph meets them all."""
     if max_parents is not None and (max_parents < 0 or max_parents != int(max_parents)):
         raise InputError(f"The parent limit must be a whole number, 0 or more, not {max_parents}.")
     limit = len(names) - 1 if max_parents is None else min(int(max_parents), len(names) - 1)
@@ -85,7 +89,7 @@ def arc_rules(constraints: Constraints | None, names: Sequence[str], max_parents
     required = np.zeros_like(known.forbidden)
     for arc in known.required:
         required[arc] = True
-    return ArcRules(known.forbidden | required.T, required, links, limit)
+    return ArcRules(known.forbidden | required.T, required, links, limit, known.feasible_order(required, links, limit))
 
 
 def contradiction(reasons: Iterable[str], consequence: str = "") -> InputError:
@@ -152,6 +156,24 @@ class _Knowledge:
         for child, listed in parents.items():
             if len(listed) > max_parents:
                 raise contradiction([*(self.required[parent, child] for parent in listed), limit_text(max_parents)])
+
+    def feasible_order(self, required: Flags, links: Sequence[Pair], max_parents: int) -> Ints:
+        """Built from the end: a variable can be last if it needs no child, and all its partners can be its parents.
+
+        Taking one away only helps the others, so being stuck proves that the constraints among the rest conflict.
+        """
+        joined = required | link_matrix(links, len(required))
+        parent_counts, child_counts = joined.sum(axis=0), required.sum(axis=1)
+        left, order = np.ones(len(required), dtype=bool), np.empty(len(required), dtype=np.int64)
+        for position in reversed(range(len(order))):
+            ready = np.flatnonzero(left & (child_counts == 0) & (parent_counts <= max_parents))
+            if not len(ready):
+                reasons = (why for (a, b), why in (*self.required.items(), *self._links.items()) if left[a] and left[b])
+                raise contradiction([*reasons, limit_text(max_parents)], "No acyclic graph meets them all. ")
+            order[position] = last = ready[-1]
+            left[last] = False
+            parent_counts, child_counts = parent_counts - joined[last], child_counts - required[:, last]
+        return order
 
 
 def limit_text(max_parents: int) -> str:

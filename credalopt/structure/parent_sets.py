@@ -26,11 +26,13 @@ class Pruning:
     """Drop a parent set when `best` of its subsets beat it by more than `slack`.
 
     With `slack=None` a tie drops it too, which keeps one optimal graph. A number keeps every graph that is within
-    `slack` of the `best`-th best, ties included. `math.inf` drops nothing.
+    `slack` of the `best`-th best, ties included. `math.inf` drops nothing. With `twins`, scoring also drops the sets
+    that copies of a column make needless; that too keeps only one optimal graph, and only if nothing is restricted later.
     """
 
     slack: float | None = None
     best: int = 1
+    twins: bool = False
 
     @property
     def margin(self) -> float:
@@ -160,6 +162,9 @@ class ParentSets:
             return list(TopologicalSorter(dict(enumerate(map(self.parents_of, choice)))).static_order())
         except CycleError:
             return None
+
+    def has_links(self, choice: Ints, links: Iterable[tuple[int, int]]) -> bool:
+        return all(one in self.parents[choice[other]] or other in self.parents[choice[one]] for one, other in links)
 
     def named_parents(self, choice: Ints) -> dict[str, tuple[str, ...]]:
         return {

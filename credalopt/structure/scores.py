@@ -166,6 +166,11 @@ SCORES: dict[str, type[CompiledScore]] = {
 }
 
 
+def is_built_in(score: Score) -> bool:
+    """A subclass does not count, since it may have changed the formula."""
+    return type(score) in SCORES.values()
+
+
 def score_named(name: str, *, ess: float | None = None, alpha: float | None = None) -> Score:
     """A built-in score by its name on the command line. A parameter that it does not take is refused."""
     if name.lower() not in SCORES:

@@ -16,7 +16,8 @@ from credalopt.structure.constraints import ArcRules, Constraints, arc_rules, li
 from credalopt.structure.counting import ScoringJob, Workspace, score_families
 from credalopt.structure.packing import PackedRecords, distinct_records, pack_records
 from credalopt.structure.parent_sets import FOR_THE_OPTIMUM, NO_PARENT, ParentSets, Pruning
-from credalopt.structure.scores import SCORES, CompiledScore, Form, LogLikelihood, Score
+from credalopt.structure.scores import CompiledScore, Form, LogLikelihood, Score, is_built_in
+from credalopt.structure.twins import Twins
 from credalopt.support.arrays import Codes, Floats, Ints
 from credalopt.support.clock import Deadline, as_deadline
 from credalopt.support.errors import InputError
@@ -58,8 +59,7 @@ def score_parent_sets(
         if not isinstance(score, Score) or isinstance(score, type):
             raise InputError(f"{score!r} is no score. Give one such as BDeu(ess=1), or an object with `local_score`.")
     rules = arc_rules(constraints, dataset.names, max_parents)
-    # A subclass may have changed the formula, so only the built-in classes themselves are compiled.
-    compiled = all(type(score) in SCORES.values() for score in scores)
+    compiled = all(map(is_built_in, scores))
     prunes = compiled and pruning.margin < math.inf and LogLikelihood() not in scores
     (SCORED_PARENT_SETS if prunes else KEPT_PARENT_SETS).check(
         len(scores) * family_count(len(dataset.names), rules.max_parents), _subject(dataset, rules), _REMEDY
@@ -176,6 +176,7 @@ class _Counter:
         self._family_count = family_count(len(data.names), rules.max_parents)
         self._records = pack_records(data)
         self._job = self._plan(self._records, scores, rules, pruning)
+        self._twins = Twins.of(data, self._records.codes, rules) if pruning.twins else None
         self._local = threading.local()
 
     def _plan(
@@ -280,7 +281,10 @@ class _Counter:
         capacity = families * len(self._job.forms)
         found, scores = np.empty((capacity, 2 + size), dtype=np.int32), np.empty(capacity)
         count = score_families(self._records, self._job, self._local.space, stems, size, found, scores)
-        return found[:count].copy(), scores[:count].copy(), families
+        kept = np.arange(count)
+        if self._twins is not None:
+            kept = kept[self._twins.needed(found[:count, 1], found[:count, 2:])]
+        return found[kept], scores[kept], families
 
     def _workspace(self) -> Workspace:
         record_count, word_count = self._records.words.shape

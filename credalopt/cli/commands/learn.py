@@ -1,0 +1,149 @@
+"""`credalopt learn`."""
+
+import logging
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from credalopt.cli.constraint_options import ConstraintOptions
+from credalopt.cli.data_options import DataOptions
+from credalopt.cli.option_groups import with_option_groups
+from credalopt.cli.options import Jobs, Json, Solver, TimeLimit
+from credalopt.cli.printing import print_json, print_table, progress_line
+from credalopt.support.errors import InputError
+
+if TYPE_CHECKING:
+    from credalopt.data.dataset import Dataset
+    from credalopt.structure.result import LearnedStructure
+
+_NETWORK_SUFFIXES = (".bif", ".xmlbif", ".net", ".uai")
+_SCORE_HELP = "bdeu (default), bds, k2, fixed-alpha, bic, aic or log-likelihood."
+_OUTPUT_HELP = "Save the graph (.json, .dot, .txt), or a network with BDeu tables (.bif, .xmlbif, .net, .uai). Repeatable."
+
+
+@with_option_groups
+def command(
+    source: Annotated[str, typer.Argument(metavar="DATA_OR_SCORES", help="A data file, or local scores (.jkl).")],
+    *,
+    score: Annotated[str | None, typer.Option("--score", metavar="NAME", help=_SCORE_HELP)] = None,
+    ess: Annotated[
+        float | None, typer.Option("--ess", metavar="S", help="Equivalent sample size of bdeu and bds. Default: 1.")
+    ] = None,
+    alpha: Annotated[
+        float | None, typer.Option("--alpha", metavar="A", help="Each cell's weight in fixed-alpha. Default: 1.")
+    ] = None,
+    max_parents: Annotated[
+        int | None, typer.Option("--max-parents", metavar="N", help="Default: 3 for data, and no limit for scores.")
+    ] = None,
+    known: ConstraintOptions,
+    outputs: Annotated[list[str] | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT_HELP)] = None,
+    scores_file: Annotated[
+        str | None, typer.Option("--write-scores", metavar="FILE", help="Save the local scores, in Jaakkola's format.")
+    ] = None,
+    slack: Annotated[
+        float | None,
+        typer.Option("--slack", metavar="D", help="Save the scores of all graphs within D of the best; inf for all."),
+    ] = None,
+    solver: Solver = "auto",
+    formulation: Annotated[
+        str, typer.Option("--formulation", metavar="NAME", help="auto, matroid, cluster or order.")
+    ] = "auto",
+    time_limit: TimeLimit = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+    reading: DataOptions,
+) -> None:
+    """Learn the graph with the highest score, and prove that it is the best."""
+    from credalopt.data.dataset import Dataset
+    from credalopt.formats.jaakkola import check_writable, is_score_file, read_scores, write_scores
+    from credalopt.structure.learn import DEFAULT_MAX_PARENTS, DEFAULT_SCORE, learn_structure, local_scores
+    from credalopt.structure.result import COLUMNS
+    from credalopt.structure.scores import score_named
+    from credalopt.support.clock import Deadline
+
+    from_scores = is_score_file(source)
+    if from_scores and (
+        (score, ess, alpha, scores_file) != (None,) * 4 or reading != DataOptions(encoding=reading.encoding)
+    ):
+        raise InputError(f"{source} holds scores already, so the flags for reading and scoring data do not apply.")
+    if slack is not None and scores_file is None:
+        raise InputError("--slack says how far to prune the scores that --write-scores saves. Give both, or neither.")
+    chosen = DEFAULT_SCORE if from_scores else score_named(score or "bdeu", ess=ess, alpha=alpha)
+    _check_outputs(source, outputs or [], scores_file, has_data=not from_scores)
+    given = read_scores(source, encoding=reading.encoding) if from_scores else reading.read(source)
+    data = given if isinstance(given, Dataset) else None
+    constraints, deadline = known.constraints(given.names), Deadline(time_limit)
+
+    with progress_line() as show:
+        if scores_file is not None and data is not None:
+            check_writable(data.names, scores_file)
+            table = local_scores(
+                data,
+                score=chosen,
+                max_parents=DEFAULT_MAX_PARENTS if max_parents is None else max_parents,
+                constraints=constraints,
+                slack=slack,
+                time_limit=deadline,
+                jobs=jobs,
+                progress=show,
+            )
+            if table.complete:
+                write_scores(table, scores_file)
+            else:
+                logging.getLogger("credalopt").warning("Scoring was cut short, so %s is not written.", scores_file)
+        result = learn_structure(
+            given,
+            score=chosen,
+            max_parents="auto" if max_parents is None else max_parents,
+            constraints=constraints,
+            solver=solver,
+            formulation=formulation,
+            time_limit=deadline,
+            jobs=jobs,
+            progress=show,
+        )
+    # The answer comes first, so that a file that cannot be written does not lose it.
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_table(COLUMNS, result.rows(), title=result.title)
+        print(result.model_string)
+    for path in outputs or ():
+        _save(result, data, 1.0 if ess is None else ess, path)
+
+
+def _check_outputs(source: str, outputs: Sequence[str], scores_file: str | None, *, has_data: bool) -> None:
+    """Before the search, which may be long."""
+    from credalopt.formats.files import suffix_of
+    from credalopt.formats.jaakkola import is_score_file
+    from credalopt.formats.structure_files import GRAPH_FORMATS
+
+    for path in outputs:
+        if suffix_of(path) not in (*GRAPH_FORMATS, *_NETWORK_SUFFIXES):
+            listed = ", ".join((*GRAPH_FORMATS, *_NETWORK_SUFFIXES))
+            raise InputError(f"Cannot tell the format of {path}. End it with one of: {listed}; or see --write-scores.")
+        if suffix_of(path) in _NETWORK_SUFFIXES and not has_data:
+            raise InputError(f"Cannot write {path}: its tables need data, and {source} holds scores. Use .json or .dot.")
+    if scores_file is not None and not is_score_file(scores_file):
+        raise InputError(f"End the name {scores_file} with .jkl or .scores, so that it is read as scores.")
+    for path in (*outputs, *([scores_file] if scores_file else [])):
+        target = os.path.realpath(os.path.expanduser(path))
+        if not os.path.isdir(os.path.dirname(target)):
+            raise InputError(f"Cannot write {path}: there is no such folder.")
+        if target == os.path.realpath(os.path.expanduser(source)):
+            raise InputError(f"Cannot write {path}: it is the input. Name another file.")
+
+
+def _save(result: "LearnedStructure", data: "Dataset | None", ess: float, path: str) -> None:
+    from credalopt.formats.files import suffix_of
+    from credalopt.formats.structure_files import write_graph
+
+    if data is not None and suffix_of(path) in _NETWORK_SUFFIXES:
+        from credalopt.formats.network_files import write_network
+        from credalopt.networks.precise import BDeuPrior
+
+        write_network(BDeuPrior(s=ess).fit(data, result.graph), path)
+    else:
+        write_graph(result.graph, path)

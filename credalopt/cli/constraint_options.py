@@ -1,0 +1,74 @@
+"""The flags that say what is known of the graph beforehand."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from credalopt.support.errors import InputError
+
+if TYPE_CHECKING:
+    from credalopt.structure.constraints import Constraints
+
+
+_PAIR_FLAGS = ("--require", "--forbid", "--require-link", "--forbid-link")
+
+
+class PairsCommand(TyperCommand):
+    """Typer has no repeated option of two values, so the two names after such a flag are joined into one CSV row."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined, rest = [], iter(args)
+        for argument in rest:
+            flag, equals, first = argument.partition("=")
+            if argument == "--":
+                joined += [argument, *rest]
+            elif flag in _PAIR_FLAGS:
+                names = [first, *islice(rest, 1)] if equals else list(islice(rest, 2))
+                if len(names) < 2 or any(name.startswith("--") for name in names):
+                    raise InputError(f"{flag} takes two names with a space between them, as in {flag} smoke lung.")
+                joined += [flag, ",".join('"' + name.replace('"', '""') + '"' for name in names)]
+            else:
+                joined.append(argument)
+        return super().parse_args(ctx, joined)
+
+
+def _pairs(name: str, description: str) -> Any:
+    return typer.Option(name, metavar="A B", help=f"{description} Repeatable.", show_default=False)
+
+
+@dataclass(frozen=True)
+class ConstraintOptions:
+    """Each field is one flag."""
+
+    require: Annotated[list[str] | None, _pairs("--require", "Require the arc from A to B.")] = None
+    forbid: Annotated[list[str] | None, _pairs("--forbid", "Forbid the arc from A to B.")] = None
+    require_link: Annotated[list[str] | None, _pairs("--require-link", "Require an arc, in either direction.")] = None
+    forbid_link: Annotated[list[str] | None, _pairs("--forbid-link", "Forbid an arc, in either direction.")] = None
+    tier: Annotated[
+        list[str] | None,
+        typer.Option("--tier", metavar="A,B", help="Repeat, earliest first. No arc goes back to an earlier tier."),
+    ] = None
+
+    def constraints(self, names: Sequence[str]) -> "Constraints":
+        """`names` are those of the variables, which may hold commas."""
+        from credalopt.structure.constraints import Constraints
+
+        flags = (self.require, self.forbid, self.require_link, self.forbid_link)
+        pairs: list[Any] = [[_split(text) for text in given or ()] for given in flags]
+        return Constraints(
+            required_arcs=pairs[0],
+            forbidden_arcs=pairs[1],
+            required_links=pairs[2],
+            forbidden_links=pairs[3],
+            tiers=[[text] if text in names else _split(text) for text in self.tier or ()],
+        )
+
+
+def _split(text: str) -> list[str]:
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]

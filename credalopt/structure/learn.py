@@ -1,0 +1,249 @@
+"""Learn the best graph."""
+
+import logging
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from credalopt.data.dataset import Dataset, as_dataset
+from credalopt.structure.constraints import ArcRules, Constraints, arc_rules
+from credalopt.structure.outcome import Outcome, Watcher
+from credalopt.structure.parent_sets import ParentSets, Pruning
+from credalopt.structure.result import LearnedStructure, Status
+from credalopt.structure.scores import BDeu, Score, is_built_in
+from credalopt.structure.scoring import family_count, saturated_log_likelihood, score_parent_sets
+from credalopt.structure.subsets import best_by_subsets
+from credalopt.support.clock import Deadline, as_deadline
+from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.rounding import round_up
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from credalopt.structure.branch_and_cut import BranchAndCut
+    from credalopt_solvers import Problem, Solver
+
+DEFAULT_SCORE = BDeu(ess=1)
+DEFAULT_MAX_PARENTS = 3
+FORMULATIONS = ("auto", "matroid", "cluster", "order")
+
+ParentLimit = int | Literal["auto"] | None
+
+# Dynamic programming is tried at once up to the first number of variables, and after the root LP up to the second.
+_FEW_VARIABLES, _MOST_VARIABLES_FOR_SUBSETS = 17, 24
+_SUBSETS_WORTH_ONE_FAMILY = 500
+# Scoring leaves this share of a time limit to the search, which needs some to find a good graph.
+_SEARCH_SHARE = 0.15
+
+
+def learn_structure(
+    source: "Dataset | pd.DataFrame | ParentSets",
+    *,
+    score: Score = DEFAULT_SCORE,
+    max_parents: ParentLimit = "auto",
+    constraints: Constraints | None = None,
+    solver: str = "auto",
+    formulation: str = "auto",
+    time_limit: float | Deadline | None = None,
+    jobs: int | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> LearnedStructure:
+    """The graph with the highest score, from data or from a table of local scores (Cussens 2011).
+
+    `max_parents` is 3 for data, and no limit for a table, unless given; None is no limit. At the time limit, or on
+    Ctrl-C, the result has the best graph so far and a bound. `progress` is called with a line of text.
+
+    The formulations are "matroid" (all our cuts), "cluster" (cluster cuts alone) and "order" (compact, with order
+    variables). The solver "auto" is branch and cut. With the formulation "auto" too, it may use dynamic programming.
+
+    >>> import credalopt as co
+    >>> best = learn_structure(co.read_data("example:clinic.csv", columns=["lung", "xray"]))
+    >>> best.exact, best.graph.number_of_edges()
+    (True, 1)
+    """
+    deadline, report = as_deadline(time_limit), progress or (lambda _: None)
+    started, formulation = deadline.elapsed, formulation.lower()
+    if formulation not in FORMULATIONS:
+        raise unknown_name("formulation", formulation, FORMULATIONS)
+    adapter = _named_solver(solver, formulation)
+    source = source if isinstance(source, ParentSets) else as_dataset(source)
+
+    with deadline.catching_ctrl_c():
+        scoring_time = deadline.within((1 - _SEARCH_SHARE) * deadline.remaining)
+        table, rules = _candidates(source, score, max_parents, constraints, scoring_time, jobs, report)
+        ceiling = math.inf
+        if not table.complete and isinstance(source, Dataset) and is_built_in(score):
+            ceiling = saturated_log_likelihood(source)
+
+        def watch(best: float, bound: float) -> None:
+            bound = bound if table.complete else ceiling
+            report(f"best {best:.3f}, bound {round_up(bound, 3)}, gap {round_up(bound - best, 3)}")
+
+        method, outcome = _search(table, rules, adapter, formulation, deadline, watch)
+
+    if outcome.choice is None:
+        if outcome.finished:
+            raise InputError("The scored parent sets form no acyclic graph that meets the constraints. Score more sets.")
+        raise InputError("The search stopped before it found an acyclic graph among these scores. Allow it more time.")
+    status: Status = "exact"
+    if not (outcome.finished and table.complete):
+        status = "interrupted" if deadline.interrupted else "time_limit" if scoring_time.expired else "gap"
+    return LearnedStructure(
+        parents=table.named_parents(outcome.choice),
+        local_scores=dict(zip(table.names, table.scores[outcome.choice].tolist(), strict=True)),
+        score=outcome.score,
+        bound=outcome.bound if table.complete else max(ceiling, outcome.score),
+        status=status,
+        method=method,
+        parent_sets=len(table),
+        seconds=deadline.elapsed - started,
+        variables=table.variables,
+    )
+
+
+def local_scores(
+    data: "Dataset | pd.DataFrame",
+    *,
+    score: Score = DEFAULT_SCORE,
+    max_parents: int | None = DEFAULT_MAX_PARENTS,
+    constraints: Constraints | None = None,
+    slack: float | None = None,
+    time_limit: float | Deadline | None = None,
+    jobs: int | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> ParentSets:
+    """The candidate parent sets and their scores, to save or to learn from.
+
+    By default they are enough for one best graph. With a `slack` they hold every graph that close to the best, and
+    `math.inf` keeps them all. At the time limit the table is not `complete`.
+    """
+    if slack is not None and not slack >= 0:
+        raise InputError(f"The slack must be 0 or more, not {slack}.")
+    deadline = as_deadline(time_limit)
+    with deadline.catching_ctrl_c():
+        return _scored(as_dataset(data), score, max_parents, constraints, deadline, jobs, progress, Pruning(slack))
+
+
+def structure_problem(
+    source: "Dataset | pd.DataFrame | ParentSets",
+    *,
+    score: Score = DEFAULT_SCORE,
+    max_parents: ParentLimit = "auto",
+    constraints: Constraints | None = None,
+    cuts: bool = False,
+    jobs: int | None = None,
+) -> "tuple[Problem, ParentSets]":
+    """The compact integer program, whose optimum is the best score, and the families that its first columns stand for.
+
+    With `cuts`, it also holds those that bind at the root of branch and cut, which make it far easier to solve.
+    """
+    from credalopt.structure.cuts import Cuts
+    from credalopt.structure.formulations import family_program
+
+    source = source if isinstance(source, ParentSets) else as_dataset(source)
+    table, rules = _candidates(source, score, max_parents, constraints, Deadline(), jobs, None)
+    rows = Cuts.none(len(table.names))
+    if cuts:
+        search = _branch_and_cut(table, rules, "matroid")
+        search.solve(links=rules.links, node_limit=1)
+        rows = search.binding_cuts()
+    return family_program(table, rules.links, rows, ordered=True), table
+
+
+def _named_solver(solver: str, formulation: str) -> "Solver | None":
+    """Looked up before scoring, so that a wrong name is refused at once."""
+    if solver.strip().lower() == "auto" and formulation != "order":
+        return None
+    from credalopt_solvers import get_solver
+
+    adapter = get_solver(solver)
+    if not adapter.capabilities.integers:
+        raise InputError(f"The solver {solver} cannot take integer variables. Use auto, highs or scip.")
+    return adapter
+
+
+def _scored(
+    data: Dataset,
+    score: Score,
+    max_parents: int | None,
+    constraints: Constraints | None,
+    deadline: Deadline,
+    jobs: int | None,
+    report: Callable[[str], None] | None,
+    pruning: Pruning,
+) -> ParentSets:
+    return score_parent_sets(
+        data,
+        [score],
+        max_parents=max_parents,
+        constraints=constraints,
+        pruning=pruning,
+        time_limit=deadline,
+        jobs=jobs,
+        progress=None if report is None else lambda share: report(f"scoring parent sets: {share:.0%}"),
+    )[0]
+
+
+def _candidates(
+    source: Dataset | ParentSets,
+    score: Score,
+    max_parents: ParentLimit,
+    constraints: Constraints | None,
+    deadline: Deadline,
+    jobs: int | None,
+    report: Callable[[str], None] | None,
+) -> tuple[ParentSets, ArcRules]:
+    """The families that the search may use, with at least one for each variable."""
+    if isinstance(source, Dataset):
+        limit = DEFAULT_MAX_PARENTS if max_parents == "auto" else max_parents
+        rules = arc_rules(constraints, source.names, limit)
+        table = _scored(source, score, limit, constraints, deadline, jobs, report, Pruning(twins=True))
+    else:
+        if score is not DEFAULT_SCORE:
+            raise InputError("The input holds scores already, so no other score can be used. Give the data instead.")
+        if not source.names:
+            raise InputError("The table of scores has no variables.")
+        rules = arc_rules(constraints, source.names, None if max_parents == "auto" else max_parents)
+        table = source.select(rules.allows(source))
+        if rules.protected.any() and len(source) < family_count(len(source.names), int(source.sizes.max(initial=0))):
+            logging.getLogger("credalopt").warning(
+                "These scores are pruned. Unless that was done under the same constraints, the best graph with the "
+                "required arcs and links may need a parent set that they lack. Give the data to be sure."
+            )
+    for name, count in zip(table.names, np.diff(table.starts), strict=True):
+        if not count:
+            raise InputError(f"{name!r} has no scored parent set that meets the constraints. Score more sets.")
+    return table, rules
+
+
+def _branch_and_cut(table: ParentSets, rules: ArcRules, formulation: str) -> "BranchAndCut":
+    from credalopt.structure.branch_and_cut import BranchAndCut
+
+    return BranchAndCut(table, clusters_only=formulation == "cluster", order=rules.order)
+
+
+def _search(
+    table: ParentSets, rules: ArcRules, solver: "Solver | None", formulation: str, deadline: Deadline, watch: Watcher
+) -> tuple[str, Outcome]:
+    """The name of the method, and what it found."""
+    if solver is not None:
+        from credalopt.structure.milp import best_by_milp
+
+        search, ordered = _branch_and_cut(table, rules, formulation), formulation == "order"
+        return solver.name, best_by_milp(search, rules.links, solver, ordered=ordered, deadline=deadline, progress=watch)
+
+    count = len(table.names)
+    if formulation != "auto" or count > _MOST_VARIABLES_FOR_SUBSETS:
+        search = _branch_and_cut(table, rules, formulation)
+        return "branch and cut", search.solve(links=rules.links, time_limit=deadline, progress=watch)
+    # Unlike dynamic programming, the root of branch and cut leaves a graph and a bound if time runs out.
+    subsets_first = count <= _FEW_VARIABLES or 2**count < _SUBSETS_WORTH_ONE_FAMILY * len(table)
+    if subsets_first and (by_subsets := best_by_subsets(table, rules.links, deadline)):
+        return "dynamic programming", by_subsets
+    search = _branch_and_cut(table, rules, formulation)
+    by_root = search.solve(links=rules.links, node_limit=1, time_limit=deadline, progress=watch)
+    if not by_root.finished and (by_subsets := best_by_subsets(table, rules.links, deadline)):
+        return "dynamic programming", by_subsets
+    return "branch and cut", by_root

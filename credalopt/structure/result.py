@@ -1,0 +1,93 @@
+"""The answer of structure learning."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING, Any, Literal
+
+from credalopt.data.variables import Variable
+from credalopt.graphs.model_string import format_model_string
+from credalopt.structure.parent_sets import graph_from_parents
+from credalopt.support.rounding import round_nearest, round_up
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+Status = Literal["exact", "time_limit", "interrupted", "gap"]
+
+COLUMNS = ("variable", "parents", "local score")
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class LearnedStructure:
+    """The best graph found, and a `bound` that no allowed graph's score exceeds (infinite if none is known).
+
+    The status is "exact" when the two are proved to agree, and "gap" when a named solver gave up before the time limit.
+    `variables` is None for a graph learned from scores alone. `parent_sets` counts those left after pruning.
+    """
+
+    parents: Mapping[str, tuple[str, ...]]
+    local_scores: Mapping[str, float]
+    score: float
+    bound: float
+    status: Status
+    method: str
+    parent_sets: int
+    seconds: float
+    variables: tuple[Variable, ...] | None = None
+
+    @cached_property
+    def graph(self) -> "nx.DiGraph[str]":
+        """Learned from data, its nodes declare their states in the attribute "states"."""
+        return graph_from_parents(self.parents, self.variables)
+
+    @property
+    def exact(self) -> bool:
+        return self.status == "exact"
+
+    @property
+    def gap(self) -> float:
+        return self.bound - self.score
+
+    @property
+    def model_string(self) -> str:
+        return format_model_string(self.graph)
+
+    @property
+    def title(self) -> str:
+        arcs = sum(map(len, self.parents.values()))
+        proof = "proved optimal" if self.exact else f"bound {round_up(self.bound)}, status {self.status}"
+        return f"Score {round_nearest(self.score)}, {proof}; variables: {len(self.parents)}, arcs: {arcs}"
+
+    def rows(self) -> list[tuple[str, str, str]]:
+        """The COLUMNS as text."""
+        return [(name, ", ".join(own), f"{self.local_scores[name]:.4f}") for name, own in self.parents.items()]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `credalopt learn --json` prints."""
+        return {
+            "score": self.score,
+            "bound": self.bound,
+            "status": self.status,
+            "seconds": self.seconds,
+            "parents": {name: list(own) for name, own in self.parents.items()},
+            "model_string": self.model_string,
+            "method": self.method,
+            "parent_sets": self.parent_sets,
+        }
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        columns = {"parents": list(self.parents.values()), "local_score": list(self.local_scores.values())}
+        return pd.DataFrame(columns, index=pd.Index(list(self.parents), name="variable"))
+
+    def __repr__(self) -> str:
+        return f"{self.title}\n  {self.model_string}"
+
+    def _repr_html_(self) -> str:
+        rows = [COLUMNS, *self.rows()]
+        body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
+        return f"<table><caption>{escape(self.title)}</caption>{body}</table>"
