@@ -1,6 +1,7 @@
 """Read and write data sets, in the format that the file's name tells."""
 
 import csv
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -12,7 +13,7 @@ from credalopt.data.dataset import Dataset, as_dataset
 from credalopt.data.labels import as_label
 from credalopt.data.places import located
 from credalopt.data.preparation import Preparation, prepare
-from credalopt.data.table import Table
+from credalopt.data.table import Table, notices
 from credalopt.formats.arff import parse_arff
 from credalopt.formats.dat import parse_dat
 from credalopt.formats.delimited import parse_delimited
@@ -93,6 +94,10 @@ def write_data(data: "Dataset | pd.DataFrame", path: FilePath | None = None) -> 
 
 
 def _write_delimited(stream: TextIO, data: Dataset, separator: str) -> None:
+    for label in (label for variable in data.variables for label in (variable.name, *variable.states)):
+        if re.match(r"[=@]|[-+].*[(|]", label):
+            notices.warning("A spreadsheet would run %r as a formula. For a spreadsheet, write .xlsx.", label)
+            break
     csv.writer(stream, delimiter=separator, lineterminator="\n").writerows(_rows(data))
 
 

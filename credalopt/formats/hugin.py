@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from credalopt.data.table import notices
-from credalopt.data.variables import Variable
+from credalopt.data.variables import STATES, Variable
 from credalopt.formats.tables import Declarations, Family, network_from_runs, spelled
 from credalopt.formats.tokens import NESTING, QUOTED, Place, Tokens, quoted
 from credalopt.networks.bayesian import BayesianNetwork
@@ -78,7 +78,7 @@ def _attributes(tokens: Tokens) -> dict[str, _Value]:
 def _attribute(tokens: Tokens) -> tuple[str, _Value]:
     key = tokens.label("an attribute or '}'").lower()
     tokens.expect("=")
-    value, depth, deepest = _Value(), 0, NESTING.value
+    value, depth, deepest, most = _Value(), 0, NESTING.value, STATES.value
     while depth or not tokens.accept(";"):
         if tokens.accept("("):
             depth += 1
@@ -90,6 +90,8 @@ def _attribute(tokens: Tokens) -> tuple[str, _Value]:
             value.numbers += tokens.numbers(("(", ")", ";"))
         else:
             value.words.append(tokens.label("')'" if depth else "';'"))
+            if len(value.words) > most:
+                STATES.check(len(value.words), f"The start alone of {key!r}")
     return key, value
 
 

@@ -212,7 +212,9 @@ def test_written_data_reads_back(tmp_path, name):
     assert (back.codes.tolist(), back.weights.tolist()) == (data.codes.tolist(), [1, 2.5, 3, 4])
 
 
-def test_a_label_in_a_workbook_is_no_formula(tmp_path):
+def test_a_label_in_a_workbook_is_no_formula(tmp_path, caplog):
+    write_data(pd.DataFrame({"a": ["=1+1"]}), tmp_path / "out.csv")
+    assert "as a formula" in caplog.text
     write_data(pd.DataFrame({"a": ["=1+1"]}), tmp_path / "out.xlsx")
     assert load_workbook(tmp_path / "out.xlsx").active["A2"].data_type == "s"
 

@@ -154,6 +154,7 @@ WIDE_BIF = "".join(f"variable v{n} {{ type discrete [2] {{ x, y }}; }}" for n in
         ("BAYES 99999999999", "MAX_VARIABLES"),
         ("BAYES 9999" + " 9999" * 9999, "MAX_NETWORK_ITEMS"),
         ("H-CREDAL 3 999 999 2 3 1 0 1 1 3 0 1 2", "MAX_CREDAL_ROWS"),
+        ("node a { states = (" + "a " * 10_001, "MAX_STATES"),
         ("<a>" * 1000, "MAX_NESTING"),
         ("net { a = " + "(" * 1000, "MAX_NESTING"),
     ],
