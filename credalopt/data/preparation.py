@@ -70,7 +70,7 @@ def prepare(
     elif not table.screened:
         notice_counts(table.columns)
     named_bins = _named_bins(table, bins)
-    markers = {*_GAPS, *_labels(na)}
+    markers = {*(() if table.screened else _GAPS), *_labels(na)}
 
     prepared = []
     for column in chosen:
@@ -214,7 +214,8 @@ def _settle_gaps(
                 "Every record has a missing value. Use --drop on the emptiest columns, or --missing state."
             )
         notices.warning("Dropped %s, which had missing values.", share)
-        return [replace(column, codes=column.codes[complete]) for column in columns], complete
+        kept = (replace(column, codes=column.codes[complete]) for column in columns)
+        return [column if column.states else column.as_seen() for column in kept], complete
     if missing == "state":
         names = ", ".join(column.name for column in gapped)
         notices.warning("Read the missing values in %s as the state %r of: %s.", share, MISSING_STATE, names)

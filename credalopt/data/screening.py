@@ -13,6 +13,7 @@ from credalopt.support.errors import InputError
 _SEVERAL = 9
 _MANY = 30
 _NEARLY_ALL = 0.9
+_SAMPLE_RECORDS = 10_000
 NAMES_OF_TOTALS = {"total", "totals", "grand total", "sum", "all"}
 _NAMES_OF_COUNTS = {"count", "counts", "freq", "frequency", "n", "cases", "number", "total", "weight", "weights"}
 
@@ -67,8 +68,8 @@ def notice_counts(columns: Sequence[Column]) -> None:
     """Warn if the records look like a contingency table: a column named as counts, beside rows that never repeat."""
     for column in columns:
         if folded(column.name) in _NAMES_OF_COUNTS and all(as_number(label) is not None for label in column.labels):
-            others = [other.codes for other in columns if other is not column]
-            if others and len(np.unique(np.column_stack(others), axis=0)) == len(column.codes):
+            others = [other.codes[:_SAMPLE_RECORDS] for other in columns if other is not column]
+            if others and len(np.unique(np.column_stack(others), axis=0)) == len(others[0]):
                 notices.warning(
                     "Each row counts as one record. If column %r holds counts, pass --weights %s.", *[column.name] * 2
                 )

@@ -19,7 +19,8 @@ def test_gaps_are_refused_with_their_count_and_first_place():
 
 
 def test_dropping_says_how_many(caplog):
-    assert as_dataset(GAPPED, missing="drop").counts(["a", "b"]).tolist() == [[1, 0], [0, 0]]
+    assert as_dataset(GAPPED, missing="drop").counts(["a", "b"]).tolist() == [[1]]
+    assert as_dataset(GAPPED, missing="drop", states={"a": ["y", "x"]}).counts(["a"]).tolist() == [0, 1]
     assert "Dropped 3 of 4 records" in caplog.text
 
 
