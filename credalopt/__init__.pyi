@@ -68,3 +68,11 @@ from .structure.scores import LogLikelihood as LogLikelihood
 from .structure.scores import Score as Score
 from .networks.issdm import GlobalISSDM as GlobalISSDM
 from .networks.maximum_entropy import maximum_entropy as maximum_entropy
+from .formats.graph_set_json import read_graph_set as read_graph_set
+from .formats.graph_set_json import write_graph_set as write_graph_set
+from .formats.witness_json import read_witnesses as read_witnesses
+from .formats.witness_json import write_witnesses as write_witnesses
+from .networks.global_idm import BoundedIDM as BoundedIDM
+from .networks.global_idm import ExtremeIDM as ExtremeIDM
+from .networks.global_idm import GlobalIDM as GlobalIDM
+from .networks.prior_polytope import PriorPolytope as PriorPolytope

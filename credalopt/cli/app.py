@@ -1,5 +1,6 @@
 """The `credalopt` program."""
 
+import io
 import logging
 import pkgutil
 import sys
@@ -28,6 +29,8 @@ def build_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     from credalopt_solvers.errors import SolverRefusal
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label must not crash a terminal that cannot show it
     notices = logging.StreamHandler(sys.stderr)
     logger = logging.getLogger("credalopt")
     logger.addHandler(notices)

@@ -22,10 +22,10 @@ class _Suffix(NamedTuple):
     placed: int
 
 
-def narrow_order(pruned: Pruned) -> tuple[tuple[int, ...], int]:
+def narrow_order(pruned: Pruned, *, quick: bool = False) -> tuple[tuple[int, ...], int]:
     """An order of the pruned nodes, and the number of edges in its diagram."""
     best = _beam_search(pruned, _BEAM_WIDTHS[0])
-    for width in _BEAM_WIDTHS[1:]:
+    for width in () if quick else _BEAM_WIDTHS[1:]:
         steps = width * len(pruned.nodes)
         if steps <= _MOST_STEPS and best.edges > _EDGES_WORTH_ONE_STEP * steps:
             best = min(best, _beam_search(pruned, width), key=lambda suffix: suffix.edges)

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from credalopt.data.variables import as_label
 from credalopt.graphs.dag import Dag
 from credalopt.inference.bounding import Progress, bound_query
@@ -11,9 +13,10 @@ from credalopt.inference.query import Query, build_query, event_states
 from credalopt.inference.result import Bounds
 from credalopt.inference.search import Searcher, Settings
 from credalopt.inference.witness import Witness
+from credalopt.networks.counts import FamilyCounts, count_families
 from credalopt.support.arrays import Floats
 from credalopt.support.clock import Deadline, as_deadline
-from credalopt.support.errors import InputError
+from credalopt.support.errors import InputError, WitnessError
 from credalopt.support.workers import worker_count
 
 if TYPE_CHECKING:
@@ -22,7 +25,6 @@ if TYPE_CHECKING:
 
     from credalopt.data.dataset import Dataset
     from credalopt.inference.formulation import Formulation
-    from credalopt.networks.counts import FamilyCounts
     from credalopt.networks.estimator import Estimator
 
 
@@ -38,7 +40,7 @@ class CredalNetwork(ABC):
     formulations: tuple[str, ...] = ()
     #: What the network was fitted with, and to, if it was.
     estimator: "Estimator[Any] | None" = None
-    counts: "FamilyCounts | None" = None
+    counts: FamilyCounts | None = None
 
     @property
     def model(self) -> str:
@@ -112,6 +114,16 @@ class CredalNetwork(ABC):
         """Raise WitnessError unless the witness is a member. Uses plain arithmetic, and no solver."""
         witness.check_tables()
         self._check_member(witness)
+
+    def check_data(self, data: "Dataset | pd.DataFrame") -> None:
+        """Raise WitnessError unless the network was fitted to exactly these records."""
+        if self.counts is None:
+            raise InputError(f"The model {self.model} holds no counts, so it cannot be checked against data.")
+        for name, own, counted in zip(
+            self.dag.names, self.counts.tables, count_families(data, self.dag).tables, strict=True
+        ):
+            if not np.allclose(own, counted, rtol=1e-12, atol=0):
+                raise WitnessError(f"The model's counts for {name!r} are not those of the data.")
 
     def update(self, data: "Dataset | pd.DataFrame") -> "CredalNetwork":
         """The network fitted to these records as well as the earlier ones."""

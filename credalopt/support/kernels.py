@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.types import unliteral
 
 from credalopt.support.clock import compile_timer
 
@@ -34,4 +35,9 @@ def kernel(function: _Function) -> _Function:
         compiled = numba.njit(function, cache=True, nogil=True, error_model="numpy")
     except RuntimeError:  # numba found no folder that it can write its cache to
         compiled = numba.njit(function, nogil=True, error_model="numpy")
+    if numba.config.DISABLE_JIT:
+        return function
+    # numba would compile a kernel once more for each integer constant that another kernel passes to it.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda arguments, keywords: template(tuple(map(unliteral, arguments)), keywords)
     return cast(_Function, compiled)

@@ -1,0 +1,87 @@
+"""The options that state a query."""
+
+import csv
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from credalopt.support.errors import InputError
+
+if TYPE_CHECKING:
+    from credalopt.graphs.dag import Dag
+
+Given = Annotated[list[str] | None, Option("--given", metavar="Y=y", help="Evidence. Repeatable.")]
+Do = Annotated[list[str] | None, Option("--do", metavar="X=x", help="An intervention. Repeatable.")]
+Formulation = Annotated[str, Option("--formulation", metavar="NAME", help="The program to give a solver.")]
+Tolerance = Annotated[float, Option("--tol", metavar="GAP", help="The largest gap that counts as exact.")]
+RelativeTolerance = Annotated[
+    float, Option("--rel-tol", metavar="SHARE", help="The gap must also be within this share of the upper bound.")
+]
+
+
+@dataclass(frozen=True)
+class QueryOptions:
+    """A command under `@with_option_groups` takes these as one argument."""
+
+    target: Annotated[
+        str | None, Option("--target", metavar="X", help="The variable to ask about. Without it: P(evidence).")
+    ] = None
+    state: Annotated[str | None, Option("--state", metavar="x", help="Bound this state of the target alone.")] = None
+    given: Given = None
+    event: Annotated[
+        list[str] | None,
+        Option(
+            "--event", metavar="X=x,x2", help="In place of a target: all these variables are in one of these states."
+        ),
+    ] = None
+    expectation: Annotated[
+        list[str] | None,
+        Option("--expectation", metavar="x=1,x2=5", help="Bound the mean of these values of the target's states."),
+    ] = None
+    do: Do = None
+
+    def question(self, dag: "Dag") -> dict[str, Any]:
+        """The arguments of `CredalNetwork.bounds`."""
+        event: dict[str, list[str]] = {}
+        for text in self.event or ():
+            name, states = _split_assignment(text, dag, "--event")
+            whole = states in dag.variables[dag.node(name)].states
+            event.setdefault(name, []).extend([states] if whole else _split_list(states))
+        return {
+            "target": self.target,
+            "state": self.state,
+            "given": parse_assignments(self.given, dag, "--given"),
+            "event": event or None,
+            "expectation": _parse_values(self.expectation) if self.expectation else None,
+            "do": parse_assignments(self.do, dag, "--do"),
+        }
+
+
+def parse_assignments(texts: list[str] | None, dag: "Dag", flag: str) -> dict[str, str]:
+    assignments: dict[str, str] = {}
+    for text in texts or ():
+        name, state = _split_assignment(text, dag, flag)
+        if assignments.setdefault(name, state) != state:
+            raise InputError(f"{flag} gives {name!r} two states: {assignments[name]!r} and {state!r}. Keep one.")
+    return assignments
+
+
+def _split_assignment(text: str, dag: "Dag", flag: str) -> tuple[str, str]:
+    """Names and states may hold "=" themselves, so split where the left side is a variable."""
+    splits = [(text[:place].strip(), text[place + 1 :].strip()) for place, sign in enumerate(text) if sign == "="]
+    if not splits:
+        raise InputError(f"{flag} takes VARIABLE=STATE, not {text!r}.")
+    return next((split for split in splits if split[0] in dag.names), splits[0])
+
+
+def _split_list(text: str) -> list[str]:
+    return [item.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row]
+
+
+def _parse_values(texts: list[str]) -> dict[str, float]:
+    try:
+        pairs = (item.rsplit("=", 1) for text in texts for item in _split_list(text))
+        return {state.strip(): float(value) for state, value in pairs}
+    except ValueError:
+        raise InputError("--expectation takes a number for each state of the target, such as low=0,high=10.") from None

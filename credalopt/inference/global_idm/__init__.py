@@ -1,0 +1,1 @@
+"""Bounds under the global IDM. docs/global-idm-proofs.md proves each step."""
