@@ -80,6 +80,18 @@ class GraphBatch:
                 counts[link] = counts.get(link, 0) + used
         return counts
 
+    def acyclic(self) -> Flags:
+        size = self.choices.shape[1]
+        width = max(len(parents) for _, parents in self.families)
+        padded = np.array([(*parents, *[size] * (width - len(parents))) for _, parents in self.families], dtype=int)
+        placed = np.tile(np.arange(size + 1) == size, (len(self), 1))
+        before = -1
+        while before < (before := int(placed.sum())):
+            for child in range(size):
+                rows = np.flatnonzero(~placed[:, child])
+                placed[rows, child] = placed[rows[:, None], padded[self.choices[rows, child]]].all(axis=1)
+        return np.asarray(placed.all(axis=1))
+
     def ancestral(self, nodes: Iterable[int]) -> "GraphBatch":
         """The graphs without the arcs that lead to none of `nodes`."""
         size = self.choices.shape[1]

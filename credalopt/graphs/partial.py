@@ -157,6 +157,9 @@ class PartiallyDirectedGraph:
     def rows(self) -> list[tuple[Any, str, Any]]:
         return [(a, "->", b) for a, b in self.arcs] + [(a, "--", b) for a, b in self.undirected]
 
+    def to_dict(self) -> dict[str, list[list[Any]]]:
+        return {"arcs": [list(arc) for arc in self.arcs], "undirected": [list(link) for link in self.undirected]}
+
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 

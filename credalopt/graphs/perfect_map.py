@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import combinations
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from credalopt.graphs.independence import Distribution, Independence, Separation
 from credalopt.graphs.masks import mask_of, nodes_in
@@ -52,6 +52,17 @@ class PerfectMap:
     def _repr_html_(self) -> str:
         conflicts = "".join(f"<li>{escape(conflict)}</li>" for conflict in self.conflicts)
         return f"{self.graph._repr_html_()}<p>{self.summary}</p><ul>{conflicts}</ul>"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `credalopt pmap --json` prints."""
+        return {
+            "status": self.status,
+            "variables": list(self.graph.nodes),
+            **self.graph.to_dict(),
+            "conflicts": list(self.conflicts),
+            "tests": self.tests,
+            "seconds": self.seconds,
+        }
 
     def to_frame(self) -> "pd.DataFrame":
         return self.graph.to_frame()

@@ -79,7 +79,7 @@ class RowWeightNetwork(CredalNetwork):
         return Witness(self.dag, tables, {"row_weights": weights})
 
     def choice_of(self, witness: Witness, allowed: Flags) -> Ints:
-        """For each row, the allowed weight that comes nearest to the witness, and of equally near ones the likeliest."""
+        """For each row, the allowed weight nearest to the witness, and of equally near ones the likeliest."""
         distances = np.concatenate(
             [
                 np.abs(estimates - table.reshape(len(estimates), 1, -1)).max(axis=-1)

@@ -64,3 +64,11 @@ def graph_scores(data, row_score, max_parents=3):
 def within(scores, slack):
     best = max(scores.values())
     return {key: score for key, score in scores.items() if score >= best - slack - TIE}
+
+
+def joint(network, do=()):
+    """The joint table of a Bayesian network or a witness, without the tables of the nodes in `do`."""
+    dag, operands = network.dag, []
+    for node, table in enumerate(network.tables):
+        operands += [np.ones(dag.sizes[node]), [node]] if node in do else [table, list(dag.family(node))]
+    return np.einsum(*operands, list(range(len(dag))))

@@ -10,7 +10,8 @@ import numpy as np
 from credalopt.data.dataset import Dataset, as_dataset
 from credalopt.data.variables import Variable
 from credalopt.graphs.batch import GraphBatch, Link
-from credalopt.structure.constraints import Constraints, Pair, arc_rules
+from credalopt.structure.constraints import ArcRules, Constraints, Pair, arc_rules
+from credalopt.structure.learn import DEFAULT_MAX_PARENTS, ParentLimit, _named_solver
 from credalopt.structure.parent_sets import KEEP_ALL, ParentSets, Pruning
 from credalopt.structure.scores import Score
 from credalopt.structure.scoring import family_count, score_parent_sets
@@ -42,7 +43,7 @@ def learn_graphs(
     alphas: Iterable[float] | None = None,
     score: Score | None = None,
     k: int | None = None,
-    max_parents: int | None = 3,
+    max_parents: ParentLimit = "auto",
     constraints: Constraints | None = None,
     max_graphs: int = DEFAULT_CAP,
     solver: str = "auto",
@@ -64,6 +65,7 @@ def learn_graphs(
     - "degenerate": the minimal graphs whose maximum likelihood is at least `gamma` times the best.
 
     At most `max_graphs` members are listed, and `on_member` gets each as it is found. The links are exact all the same.
+    `max_parents` is 3 for data, and no limit for a table, unless given. A named `solver` proves the best scores.
 
     >>> import credalopt as co
     >>> found = learn_graphs(co.read_data("example:clinic.csv"), ess=1, gamma=0.2)
@@ -80,16 +82,17 @@ def learn_graphs(
         raise InputError(f"The number of graphs to list must be 1 or more, not {max_graphs}.")
     most = request.k if request.method == "best" else max_graphs
     LISTED_FAMILIES.check(most * len(names), f"A list of {most:,} graphs", "List fewer")
-    rules = arc_rules(constraints, names, max_parents)
+    limit = (DEFAULT_MAX_PARENTS if isinstance(source, Dataset) else None) if max_parents == "auto" else max_parents
+    rules, adapter = arc_rules(constraints, names, limit), _named_solver(solver, "auto")
 
     def tables(scores: Sequence[Score], pruning: Pruning, known: Constraints | None = constraints) -> list[ParentSets]:
         if isinstance(source, ParentSets):
             _warn_if_pruned(source, pruning)
-            return [source.select(rules.allows(source))]
+            return [_allowed(source, rules)]
         return score_parent_sets(
             source,
             scores,
-            max_parents=max_parents,
+            max_parents=limit,
             constraints=known,
             pruning=pruning,
             time_limit=deadline,
@@ -102,7 +105,7 @@ def learn_graphs(
             for member in _graph_set(search, found, names, variables, "capped"):
                 on_member(member)
 
-    search = SetSearch(request, rules, max_graphs, solver, deadline, announce, report)
+    search = SetSearch(request, rules, max_graphs, adapter, deadline, announce, report)
     status: Status
     try:
         with deadline.catching_ctrl_c():
@@ -137,6 +140,13 @@ def _run_nested(
         return tables([outer_score], pruning, replace(constraints, required_links=required))[0]
 
     search.nested(tables([inner_score], pruning)[0], scored_again)
+
+
+def _allowed(scores: ParentSets, rules: ArcRules) -> ParentSets:
+    table = scores.select(rules.allows(scores))
+    for node in np.flatnonzero(np.diff(table.starts) == 0):
+        raise InputError(f"{table.names[node]!r} has no scored parent set that meets the constraints. Score more sets.")
+    return table
 
 
 def _warn_if_pruned(table: ParentSets, needed: Pruning) -> None:

@@ -2,9 +2,10 @@
 
 The LP of a subproblem gives prices for its cuts, and a compiled walk lists the subproblem with those. When the walk
 meets too many dead ends, the prices have gone stale: what it has left becomes new subproblems, each with its own LP.
+With few variables, dynamic programming over their subsets then takes over, since its bounds are exact.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 
 import numpy as np
 
@@ -13,11 +14,17 @@ from credalopt.structure.cuts import Cuts
 from credalopt.structure.parent_sets import ParentSets
 from credalopt.structure.relaxation import Relaxation
 from credalopt.structure.separation import violated_cuts
+from credalopt.structure.sets.peeling import Peeling
 from credalopt.structure.sets.walk import Walk
 from credalopt.support.arrays import Flags, Ints
 from credalopt.support.clock import Deadline
 
-P = dict(work=3e6, dead=10, stall=0.03, first=0)
+_MOST_VARIABLES_FOR_PEELING = 21
+# These size one call of a kernel to some 20 ms, after which the clock is read.
+_WORK_IN_A_WALK, _LEAST_STEPS, _STEPS_IN_A_PEELING = 3_000_000, 10, 5_000_000
+_DEAD_ENDS_FOR_A_GRAPH = 10
+# Cutting stops when three rounds close less than this share of the gap.
+_STALL = 0.03
 
 
 class OutOfTime(Exception):
@@ -28,29 +35,42 @@ class Lister:
     """Lists the graphs of `table` that have all the `links`. The LP and its cuts are kept from one call to the next."""
 
     def __init__(self, table: ParentSets, links: Sequence[Pair], deadline: Deadline) -> None:
-        self.table, self._links, self._deadline = table, links, deadline
+        self.table, self.links, self._deadline = table, links, deadline
         self._relaxation = Relaxation(table, "highs")
-        self.stats = [0, 0]
+        self._peels = False
 
     def graphs(self, at_least: Callable[[], float], allowed: Flags | None = None, *, batch: int) -> Iterator[Ints]:
         """Batches of choices, a row for each graph of `allowed` families that scores `at_least()` so much."""
-        relaxation = self._relaxation
         pending = [np.arange(len(self.table)) if allowed is None else np.flatnonzero(allowed)]
         while pending:
-            families = self._surviving(pending.pop(), self._budget(at_least()))
-            if not len(families):
+            families = pending.pop()
+            if len(np.unique(self.table.children[families])) < len(self.table.names):
                 continue
-            walk = Walk(self.table, families, -relaxation.values[families], relaxation.cuts, relaxation._duals)
-            steps, listed = 10 + int(P["work"] / (len(families) + 10 * len(relaxation.cuts))), 0
-            self.stats[0] += 1
-            while not walk.finished and walk.dead_ends < steps / 2 + P["dead"] * listed:
-                self._check_time()
-                found = walk.advance(self._budget(at_least()), steps, batch)
+            if self._peels:
+                yield from self._peel(families, at_least, batch)
+            elif len(families := self._surviving(families, self._budget(at_least()))):
+                remainder = yield from self._walk(families, at_least, batch)
+                self._peels = bool(remainder) and len(self.table.names) <= _MOST_VARIABLES_FOR_PEELING
+                pending += remainder
+
+    def _walk(self, families: Ints, at_least: Callable[[], float], batch: int) -> Generator[Ints, None, list[Ints]]:
+        """Returns the subproblems that are left."""
+        relaxation = self._relaxation
+        walk = Walk(self.table, families, -relaxation.values[families], relaxation.cuts, relaxation._duals)
+        steps, listed = _LEAST_STEPS + _WORK_IN_A_WALK // (len(families) + 10 * len(relaxation.cuts)), 0
+        while not walk.finished and walk.dead_ends < steps / 2 + _DEAD_ENDS_FOR_A_GRAPH * listed:
+            self._check_time()
+            if len(found := walk.advance(self._budget(at_least()), steps, batch)):
                 listed += len(found)
-                if len(found):
-                    yield found
-            self.stats[1] += walk.dead_ends
-            pending += walk.remainder()
+                yield found
+        return walk.remainder()
+
+    def _peel(self, families: Ints, at_least: Callable[[], float], batch: int) -> Iterator[Ints]:
+        peeling = Peeling(self.table, families, -self._relaxation.values[families], self.links, self._check_time)
+        while not peeling.finished:
+            self._check_time()
+            if len(found := peeling.advance(self._budget(at_least()), _STEPS_IN_A_PEELING, batch)):
+                yield found
 
     def usable(self, at_least: float) -> Flags:
         """Every graph that scores `at_least` so much has only these families."""
@@ -65,11 +85,9 @@ class Lister:
     def _surviving(self, families: Ints, budget: float) -> Ints:
         """Those of the families that the LP cannot rule out, which may be none."""
         relaxation, variable_count = self._relaxation, len(self.table.names)
-        if len(np.unique(self.table.children[families])) < variable_count:
-            return families[:0]
         allowed = np.zeros(len(self.table), dtype=bool)
         allowed[families] = True
-        relaxation.restrict(allowed, self._links)
+        relaxation.restrict(allowed, self.links)
         cutoff, bounds = -budget - 1e-7, []
         while True:
             self._check_time()
@@ -81,7 +99,7 @@ class Lister:
             if not solution.priced_out:
                 continue
             bounds.append(solution.bound)
-            if len(bounds) > 3 and bounds[-4] - bounds[-1] < P["stall"] * (solution.bound - cutoff):
+            if len(bounds) > 3 and bounds[-4] - bounds[-1] < _STALL * (solution.bound - cutoff):
                 break
             cuts, violations = Cuts.none(variable_count), np.empty(0)
             for rank in (1, 2):

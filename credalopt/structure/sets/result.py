@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from html import escape
 from typing import TYPE_CHECKING, Any, Literal
@@ -138,26 +138,17 @@ class GraphSet:
 
     def classes(self, most: int | None = None) -> list[GraphClass]:
         """The members by equivalence class, best first: all classes, or the first `most`."""
-        order = np.argsort(self.class_numbers, kind="stable")
-        groups = np.split(order, np.bincount(self.class_numbers).cumsum())[:-1]
         masks = [mask_of(parents) for _, parents in self.graphs.families]
         return [
             GraphClass(
                 Orientation.of_class([masks[family] for family in self.graphs.choices[places[0]]]).named(self.names),
                 tuple(self[place] for place in places),
             )
-            for places in groups[:most]
+            for places in self._places_by_class()[:most]
         ]
 
-    def select(self, places: Ints) -> "GraphSet":
-        """Some of the members. The links stay those of the whole set."""
-        return replace(
-            self,
-            graphs=self.graphs.select(places),
-            scores=self.scores[places],
-            sample_sizes=self.sample_sizes[places],
-            complete=self.complete and len(places) == len(self),
-        )
+    def _places_by_class(self) -> list[Ints]:
+        return np.split(np.argsort(self.class_numbers, kind="stable"), np.bincount(self.class_numbers).cumsum())[:-1]
 
     def fit(self, data: "Dataset | pd.DataFrame", estimator: "Estimator[Any] | None" = None) -> "GeneralisedNetwork":
         """The credal network of all the members: each with its own priors, or each graph with the `estimator`'s."""
@@ -207,7 +198,6 @@ class GraphSet:
         return "".join(f"<p>{escape(line)}</p>" for line in (self.title, *self.link_lines()))
 
     def summary(self) -> dict[str, Any]:
-        """What `credalopt graphs --json` prints, but for the members."""
         return {
             "method": self.method,
             "count": self.count,
@@ -222,6 +212,11 @@ class GraphSet:
             "status": self.status,
             "seconds": self.seconds,
         }
+
+    def to_dict(self, classes: int | None = None) -> dict[str, Any]:
+        """What `credalopt graphs --json` prints. `members` has a list for each class, or for the first `classes`."""
+        groups = self._places_by_class()[:classes]
+        return self.summary() | {"members": [[self[place].to_dict() for place in places] for places in groups]}
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd

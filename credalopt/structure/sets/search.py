@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from credalopt.graphs.batch import GraphBatch, firsts
 from credalopt.structure.constraints import ArcRules, Pair, link_matrix
+from credalopt.structure.learn import _search
 from credalopt.structure.outcome import TOLERANCE
 from credalopt.structure.parent_sets import ParentSets, Pruning
 from credalopt.structure.sets.degenerate import families_of_minimal_graphs
@@ -18,6 +19,7 @@ from credalopt.structure.sets.strata import Found, Links, Stratum
 from credalopt.support.arrays import Ints
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import InputError
+from credalopt_solvers import Solver
 
 _FIRST_SLACK = 3.0
 _WITH_TIES = Pruning(slack=2 * TOLERANCE)
@@ -30,7 +32,7 @@ class SetSearch:
     request: Request
     rules: ArcRules
     cap: int
-    solver: str
+    solver: Solver | None
     deadline: Deadline
     announce: Callable[[Found], None]
     report: Callable[[str], None]
@@ -49,12 +51,13 @@ class SetSearch:
         if self.request.method == "degenerate":
             table, drop_losses = families_of_minimal_graphs(tables[0], self.rules.protected)
             tables = [table]
-        leader, choice = self._best_of_all(tables)
-        self.threshold = tables[leader].score_of(choice) - self.request.slack
-        strata = [self._stratum(table, at, self.threshold) for at, table in enumerate(tables)]
-        strata[leader].drop_losses = drop_losses
-        strata[leader].best = choice if drop_losses is None else None
-        self._list([strata.pop(leader), *strata])
+        strata = self._led_by_the_best(tables)
+        self.threshold = strata[0].threshold - self.request.slack
+        for stratum in strata:
+            stratum.threshold = self.threshold
+        if drop_losses is not None:
+            strata[0].best, strata[0].drop_losses = None, drop_losses
+        self._list(strata)
 
     def admissible(self, tables: Sequence[ParentSets]) -> None:
         self._list([self._optimal(table, at, self.rules.links) for at, table in enumerate(tables)])
@@ -62,12 +65,10 @@ class SetSearch:
     def best(self, tables: Sequence[ParentSets]) -> None:
         """One more than `k` graphs are sought, to learn whether the last one is tied."""
         wanted = self.request.k + 1
-        leader, choice = self._best_of_all(tables)
-        best_score, slack = tables[leader].score_of(choice), _FIRST_SLACK
+        strata = self._led_by_the_best([self._within(table, _FIRST_SLACK) for table in tables])
+        best_score, slack = strata[0].threshold, _FIRST_SLACK
         worst_score = min(table.scores[table.starts[1:] - 1].sum() for table in tables)
-        strata = [self._stratum(table, at, best_score) for at, table in enumerate(tables)]
-        strata.insert(0, strata.pop(leader))
-        kept = Found.of_choices(tables[leader], choice[None], strata[0].ess)
+        kept = Found.joining(strata[0].leading())
 
         def least() -> float:
             return best_score - slack if len(kept) < wanted else float(kept.scores[-1]) + 2 * TOLERANCE
@@ -83,7 +84,11 @@ class SetSearch:
                         self.report(f"{len(kept):,} graphs score {kept.scores[-1]:.2f} or more")
                 if len(kept) == wanted or best_score - slack < worst_score:
                     break
-                slack *= 3
+                slack *= 2
+                strata = [
+                    self._stratum(self._within(table, slack), at, best_score, self.rules.links)
+                    for at, table in enumerate(tables)
+                ]
             self.tied = len(kept) == wanted and bool(kept.scores[-2] - kept.scores[-1] <= TOLERANCE)
         finally:
             self._keep(kept.select(np.arange(min(len(kept), self.request.k))))
@@ -102,6 +107,9 @@ class SetSearch:
         graphs = GraphBatch.of_parents([directed_as_in(outer, inner), outer])
         scores = np.array([inner_stratum.threshold, outer_stratum.threshold])
         self._keep(Found(graphs, scores, np.array(self.request.sample_sizes)))
+
+    def _within(self, table: ParentSets, slack: float) -> ParentSets:
+        return table.pruned(Pruning(slack=slack + 2 * TOLERANCE), protected=self.rules.protected)
 
     def _preferred(self, stratum: Stratum) -> Parents:
         parts, capped = self._up_to_the_cap(stratum.members())
@@ -127,8 +135,7 @@ class SetSearch:
         def batches() -> Iterable[Found]:
             # The best of each stratum comes first, so that a capped list lacks none of them.
             for stratum in strata:
-                if stratum.best is not None:
-                    yield Found.of_choices(stratum.table, stratum.best[None], stratum.ess)
+                yield from stratum.leading()
             for stratum in strata:
                 yield from stratum.members(skipping=stratum.best)
 
@@ -141,42 +148,42 @@ class SetSearch:
         self.links.see(found.graphs)
         self.announce(found)
 
-    def _stratum(self, table: ParentSets, at: int, threshold: float, links: Sequence[Pair] | None = None) -> Stratum:
-        lister = Lister(table, self.rules.links if links is None else links, self.deadline)
-        return Stratum(lister, self.request.sample_sizes[at], threshold)
+    def _stratum(self, table: ParentSets, at: int, threshold: float, links: Sequence[Pair]) -> Stratum:
+        return Stratum(Lister(table, links, self.deadline), self.request.sample_sizes[at], threshold)
 
     def _optimal(self, table: ParentSets, at: int, links: Sequence[Pair]) -> Stratum:
-        choice = self._solve(table, at, links, -math.inf)
-        if choice is None:
-            raise _no_graph()
-        stratum = self._stratum(table, at, table.score_of(choice), links)
-        stratum.best = choice
+        stratum = self._stratum(table, at, math.nan, links)
+        stratum.best = self._solve(stratum)
+        stratum.threshold = table.score_of(stratum.best)
         return stratum
 
-    def _best_of_all(self, tables: Sequence[ParentSets]) -> tuple[int, Ints]:
-        """Small sample sizes come first and solve fastest. The others need only be shown not to do better."""
-        leader, best_score = None, -math.inf
-        for at, table in enumerate(tables):
-            choice = self._solve(table, at, self.rules.links, best_score)
-            if choice is not None and table.score_of(choice) > best_score:
-                leader, best_score = (at, choice), table.score_of(choice)
-        if leader is None:
-            raise _no_graph()
-        return leader
+    def _led_by_the_best(self, tables: Sequence[ParentSets]) -> list[Stratum]:
+        """A stratum for each table at the best score of all, first the one that has it.
 
-    def _solve(self, table: ParentSets, at: int, links: Sequence[Pair], at_least: float) -> Ints | None:
-        from credalopt.structure.branch_and_cut import BranchAndCut
+        Small sample sizes come first and solve fastest. Most others need only be shown not to do better.
+        """
+        strata = [self._optimal(tables[0], 0, self.rules.links)]
+        for at, table in enumerate(tables[1:], start=1):
+            rival = self._stratum(table, at, strata[0].threshold + 2 * TOLERANCE, self.rules.links)
+            if rival.any_member() is None:
+                strata.append(rival)
+            else:
+                strata[0].best, rival.best = None, self._solve(rival)
+                rival.threshold = table.score_of(rival.best)
+                strata.insert(0, rival)
+        return strata
 
+    def _solve(self, stratum: Stratum) -> Ints:
         def watch(score: float, bound: float) -> None:
             self.report(f"best score {score:.2f}, bound {bound:.2f}")
 
-        outcome = BranchAndCut(table).solve(links=links, at_least=at_least, time_limit=self.deadline, progress=watch)
+        table, rules = stratum.table, replace(self.rules, links=tuple(stratum.lister.links))
+        lean = table.pruned(protected=rules.protected)
+        _, outcome = _search(lean, rules, self.solver, "auto", self.deadline, watch)
         if outcome.choice is not None and (self.incumbent is None or outcome.score > self.incumbent.scores[0]):
-            self.incumbent = Found.of_choices(table, outcome.choice[None], self.request.sample_sizes[at])
+            self.incumbent = Found.of_choices(lean, outcome.choice[None], stratum.ess)
         if not (outcome.finished and table.complete):
             raise OutOfTime
-        return outcome.choice
-
-
-def _no_graph() -> InputError:
-    return InputError("No acyclic graph meets the constraints with these parent sets. Drop or relax a constraint.")
+        if outcome.choice is None:
+            raise InputError("No acyclic graph meets the constraints with these parent sets. Relax a constraint.")
+        return np.flatnonzero((table.parents == lean.parents[outcome.choice][table.children]).all(axis=1))

@@ -58,6 +58,7 @@ class Stratum:
     lister: Lister
     ess: float
     threshold: float
+    #: A member that is known already.
     best: Ints | None = None
     #: For each family, the least that its score falls when it loses a parent.
     drop_losses: Floats | None = None
@@ -73,6 +74,13 @@ class Stratum:
             else:
                 best_subgraphs = self.table.scores[choices].sum(axis=1) - self.drop_losses[choices].min(axis=1)
                 yield choices[best_subgraphs < self.threshold - TOLERANCE]
+
+    def any_member(self, allowed: Flags | None = None) -> Found | None:
+        choices = next((found for found in self.choices(allowed, batch=20) if len(found)), None)
+        return None if choices is None else Found.of_choices(self.table, choices, self.ess)
+
+    def leading(self) -> list[Found]:
+        return [] if self.best is None else [Found.of_choices(self.table, self.best[None], self.ess)]
 
     def members(self, *, batch: int = 5_000, skipping: Ints | None = None) -> Iterator[Found]:
         for choices in self.choices(batch=batch):
@@ -103,9 +111,8 @@ class Links:
         )
 
         def look(allowed: Flags) -> None:
-            choices = next((found for found in stratum.choices(usable & allowed, batch=20) if len(found)), None)
-            if choices is not None:
-                self.see(Found.of_choices(table, choices, stratum.ess).graphs)
+            if found := stratum.any_member(usable & allowed):
+                self.see(found.graphs)
 
         common = sorted(self.every)
         for done, link in enumerate(common):

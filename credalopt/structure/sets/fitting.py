@@ -1,0 +1,80 @@
+"""From a set of graphs and data to the generalised credal network of its members."""
+
+import logging
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from credalopt.data.dataset import Dataset, as_dataset
+from credalopt.data.variables import Variable
+from credalopt.graphs.batch import GraphBatch, firsts, numbered
+from credalopt.networks.catalog import make_estimator
+from credalopt.networks.estimator import Estimator
+from credalopt.networks.generalised import GeneralisedNetwork
+from credalopt.networks.precise import BDeuPrior
+from credalopt.networks.row_weights import RowWeightCut
+from credalopt.structure.scores import BDeu, LogLikelihood, Score
+from credalopt.structure.sets.request import BestRowWeights
+from credalopt.structure.sets.result import GraphSet
+from credalopt.support.arrays import Floats, Ints
+from credalopt.support.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def fit_members(
+    members: GraphSet, data: "Dataset | pd.DataFrame", estimator: Estimator[Any] | None
+) -> GeneralisedNetwork:
+    variables, counts = count_members(members, data)
+    if not members.complete:
+        logging.getLogger("credalopt").warning(
+            "The set of graphs was not listed completely. Its bounds are attained, but not certified."
+        )
+    if estimator is not None:
+        rows = firsts(members.graphs.graph_numbers())
+        graphs = GraphBatch(members.graphs.families, members.graphs.choices[rows])
+        numbers = np.zeros(len(rows), dtype=np.int64)
+        return GeneralisedNetwork(variables, graphs, counts, [estimator], numbers, complete=members.complete)
+    estimators, numbers = own_estimators(members, counts)
+    return GeneralisedNetwork(variables, members.graphs, counts, estimators, numbers, complete=members.complete)
+
+
+def count_members(members: GraphSet, data: "Dataset | pd.DataFrame") -> tuple[tuple[Variable, ...], list[Floats]]:
+    """The variables, and the counts of each of the set's families."""
+    if not len(members):
+        raise InputError("The set holds no graph, since the search stopped before it found one. Give it more time.")
+    records, names = as_dataset(data).with_states(members.variables or ()), members.names
+    counts = [records.counts([names[node] for node in (*parents, child)]) for child, parents in members.graphs.families]
+    return tuple(records.variables[records.column(name)] for name in names), counts
+
+
+def own_estimators(members: GraphSet, counts: list[Floats]) -> tuple[list[Estimator[Any]], Ints]:
+    """The distinct estimators that give the members their own priors, and the number of each member's."""
+    if members.threshold is not None and (members.alphas or members.method == "degenerate"):
+        score = BestRowWeights(members.alphas) if members.alphas else LogLikelihood()
+        if not _has_its_score(members, counts, score):
+            raise InputError(
+                "This set's priors are cut by the likelihood of the data that it was learned from, and this data "
+                "differs. Give that data with the same options, or name a model to fit on each graph."
+            )
+        # A graph's priors may lose what the graph has to spare. Rounding lets equivalent graphs share an estimator.
+        spares = np.maximum(members.scores - members.threshold, 0).round(9)
+        numbers = numbered(spares.tolist())
+        gammas = np.exp(-spares[firsts(numbers)]).tolist()
+        if members.alphas:
+            return [RowWeightCut(members.alphas, gamma) for gamma in gammas], numbers
+        return [make_estimator("likelihood", gamma=gamma) for gamma in gammas], numbers
+    if np.isnan(members.sample_sizes).any():
+        raise InputError("These graphs were not scored by BDeu, so they have no prior of their own. Name a model.")
+    if not _has_its_score(members, counts, BDeu(float(members.sample_sizes[0]))):
+        logging.getLogger("credalopt").warning("The set of graphs was learned from other data than this.")
+    numbers = numbered(members.sample_sizes.tolist())
+    return [BDeuPrior(ess) for ess in members.sample_sizes[firsts(numbers)].tolist()], numbers
+
+
+def _has_its_score(members: GraphSet, counts: list[Floats], score: Score) -> bool:
+    tables = (counts[family] for family in members.graphs.choices[0])
+    total = math.fsum(score.local_score(table.reshape(-1, table.shape[-1])) for table in tables)
+    return math.isclose(total, members.scores[0], rel_tol=1e-10, abs_tol=1e-6)
