@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from credalopt.data.places import excerpt
@@ -19,7 +20,6 @@ _TOKEN = re.compile(
       | (?P<sign>->|--|[\s\S])""",
     re.VERBOSE,
 )
-_DEFAULTS = ("graph", "node", "edge")
 
 
 def format_dot(graph: "nx.DiGraph[Any]") -> str:
@@ -47,10 +47,14 @@ def parse_dot(text: str) -> "nx.DiGraph[str]":
         reader.expect("{")
     parents: dict[str, dict[str, None]] = {}
     states: dict[str, list[str]] = {}
+    arc_defaults: dict[str, str] = {}
     while not reader.accept("}"):
         if reader.accept(";"):
             continue
-        if any(reader.accept(keyword) for keyword in _DEFAULTS):
+        if reader.accept("edge"):
+            arc_defaults |= reader.attributes()
+            continue
+        if reader.accept("graph") or reader.accept("node"):
             reader.attributes()
             continue
         path = [reader.name()]
@@ -61,9 +65,9 @@ def parse_dot(text: str) -> "nx.DiGraph[str]":
             path.append(reader.name())
         attributes = reader.attributes()
         parents.setdefault(path[0], {})
-        for parent, child in zip(path, path[1:], strict=False):
-            if attributes.get("dir", "forward") != "forward":
-                raise InputError(f"The arc {parent} -> {child} has dir={attributes['dir']}. Give it one plain direction.")
+        for parent, child in pairwise(path):
+            if (direction := (arc_defaults | attributes).get("dir", "forward")) != "forward":
+                raise InputError(f"The arc {parent} -> {child} has dir={direction}. Give it one plain direction.")
             parents.setdefault(child, {})[parent] = None
         if len(path) == 1 and "states" in attributes:
             states[path[0]] = _states(path[0], attributes["states"])

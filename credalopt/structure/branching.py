@@ -1,28 +1,25 @@
 """How a subproblem is split in two.
 
-Equivalent graphs tie under most scores, so a split on an arc's direction tends to leave the same bound on both sides.
-Splits are therefore on what equivalent graphs share: whether some member of a pair or a triple of variables has the
-others as parents (the characteristic imset of Studený, Hemmecke and Lindner 2010). Arcs come only after that.
+A split is on an arc, or on what equivalent graphs share: whether some member of a pair or a triple of variables has the
+others as parents (the characteristic imset of Studený, Hemmecke and Lindner 2010).
 """
 
-import math
 from collections import defaultdict
-from dataclasses import dataclass
-from itertools import combinations
+from collections.abc import Collection, Iterator
+from itertools import combinations, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from credalopt.structure.parent_sets import ParentSets
+from credalopt.structure.parent_sets import NO_PARENT, ParentSets
+from credalopt.structure.relaxation import Group
 from credalopt.structure.separation import Support
-from credalopt.support.arrays import Flags
+from credalopt.support.arrays import Flags, Floats
 
-Group = tuple[int, ...]
 _WHOLE = 1e-5
-P = dict(triples=1, arcs=1)
 
 
-@dataclass(frozen=True)
-class Split:
+class Split(NamedTuple):
     """Does a member of `group` have the others as parents? If `directed`, only the last member counts."""
 
     group: Group
@@ -51,41 +48,45 @@ class Split:
         return allowed & (self.holders(table) | (table.children != child)) & ~table.with_arc(child, parent), demands
 
 
-def fractional_splits(support: Support) -> dict[Split, float]:
-    """The splits that cut off this solution, each with the weight of its answer yes."""
-    groups: dict[Group, float] = defaultdict(float)
-    arcs: dict[Group, float] = defaultdict(float)
-    for child, padded, weight in zip(support.children.tolist(), support.parents.tolist(), support.weights.tolist(), strict=True):
-        parents = [parent for parent in padded if parent >= 0]
-        for parent in parents:
-            arcs[parent, child] += weight
-            groups[min(parent, child), max(parent, child)] += weight
-        if P['triples']:
-          for pair in combinations(parents, 2):
-            groups[tuple(sorted((*pair, child)))] += weight
-    splits = {Split(group): weight for group, weight in groups.items() if _WHOLE < weight < 1 - _WHOLE}
-    if P['arcs']: splits |= {Split(arc, True): weight for arc, weight in arcs.items() if _WHOLE < weight < 1 - _WHOLE}
-    return splits or {Split(arc, True): weight for arc, weight in arcs.items() if _WHOLE < weight < 1 - _WHOLE}
+def best_split(support: Support, values: Floats, demands: Collection[Group]) -> tuple[Split, float] | None:
+    """The split whose answer is fractional and goes most with the `values` of the families; and the weight of yes."""
+    weights: dict[Split, float] = defaultdict(float)
+    stakes: dict[Split, float] = defaultdict(float)
+    for child, (first, end) in enumerate(pairwise(support.starts.tolist())):
+        if first == end:
+            continue
+        shares = support.weights[first:end] / support.weights[first:end].sum()
+        own_values = values[support.families[first:end]]
+        covariances: dict[Split, float] = defaultdict(float)
+        deviations = shares * (own_values - shares @ own_values)
+        for padded, share, deviation in zip(support.parents[first:end].tolist(), shares, deviations, strict=True):
+            for split in _answered_yes(child, [parent for parent in padded if parent != NO_PARENT]):
+                weights[split] += share
+                covariances[split] += deviation
+        for split, covariance in covariances.items():
+            stakes[split] += abs(covariance)
+    fractional = [
+        (split, weight)
+        for split, weight in weights.items()
+        if _WHOLE < weight < 1 - _WHOLE and (split.directed or split.group not in demands)
+    ]
+    return max(fractional, key=lambda entry: stakes[entry[0]] + 1e-6 * entry[1] * (1 - entry[1]), default=None)
 
 
-class Pseudocosts:
-    """How far each side of each split has lowered the bound, for each unit of weight that it moved."""
+def _answered_yes(child: int, parents: list[int]) -> Iterator[Split]:
+    for size in (1, 2):
+        for others in combinations(parents, size):
+            yield Split(tuple(sorted((*others, child))))
+    for parent in parents:
+        yield Split((parent, child), directed=True)
 
-    def __init__(self) -> None:
-        self._seen: dict[tuple[Split | None, bool], list[float]] = defaultdict(lambda: [0.0, 0])
 
-    def record(self, split: Split, answer: bool, weight: float, fall: float) -> None:
-        for key in (split, None):
-            seen = self._seen[key, answer]
-            seen[0] += max(fall, 0.0) / (1 - weight if answer else weight)
-            seen[1] += 1
-
-    def trials(self, split: Split) -> float:
-        return min(self._seen.get((split, answer), (0, 0))[1] for answer in (False, True))
-
-    def fall(self, split: Split, answer: bool, weight: float) -> float:
-        total, count = self._seen.get((split, answer)) or self._seen.get((None, answer), (1.0, 1))
-        return total / count * (1 - weight if answer else weight)
-
-    def merit(self, split: Split, weight: float) -> float:
-        return math.prod(max(self.fall(split, answer, weight), 1e-4) for answer in (False, True))
+def any_split(table: ParentSets, allowed: Flags) -> Split | None:
+    """An arc on which two allowed families of one variable differ, for when the LP points to no split."""
+    families = np.flatnonzero(allowed)
+    places = np.flatnonzero(np.diff(table.children[families]) == 0)
+    if not len(places):
+        return None
+    one, other = families[places[0] : places[0] + 2]
+    parent = min(set(table.parents_of(one)) ^ set(table.parents_of(other)))
+    return Split((parent, int(table.children[one])), directed=True)

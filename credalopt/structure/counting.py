@@ -122,7 +122,12 @@ def _split_rows(
 ) -> int:
     """Split the stem's rows by one more variable, visiting only the records without its most common state."""
     table, totals, latest, origins, words = space.table, space.totals, space.latest, space.origins, records.words
-    configurations, holders, weights, stem_table = space.configurations, records.holders, records.weights, space.stem_table
+    configurations, holders, weights, stem_table = (
+        space.configurations,
+        records.holders,
+        records.weights,
+        space.stem_table,
+    )
     start, end = np.uint64(first_word), np.uint64(words.shape[1])
     for row in range(stem_rows):
         latest[row], totals[row] = -1, space.stem_totals[row]

@@ -1,12 +1,11 @@
-"""The inequalities that rule out cycles, all of one form.
+"""The inequalities that rule out cycles, all of one form (Studený 2015).
 
-Split some variables `C` into classes, and fix a rank `r`, at most the number of classes. A family *spans* its child if
-it has a parent in the child's class, or parents in `r` classes. In an acyclic graph, at most `|C| − r` members of `C`
-are spanned, because the first member of each of the first `r` classes is not. Rank 1 is the cluster constraint
-(Jaakkola et al. 2010), classes of one give the k-cluster constraints (Cussens 2011), and the rest are matroid
-constraints (Studený 2015).
+Put some variables `C` on the points of a matroid, so that they have rank `r`. A family *spans* its child if the points
+of its parents in `C` span the child's point. In an acyclic graph at most `|C| − r` members are spanned: taken in the
+graph's order, `r` of them raise the rank of those before. A single point gives the cluster constraint (Jaakkola et al.
+2010), and distinct points of a line give the 2-cluster constraint (Cussens 2011).
 
-A *demand* is the opposite: that some member of `C` has all the others as parents. For two variables, that is a link.
+A *demand* is the opposite: that some member of a pair or triple has the others as parents. For a pair, that is a link.
 """
 
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from credalopt.structure.matroids import JOINS, POINTS, RANKS
+from credalopt.structure.matroids import JOINS, POINT_MASK, POINTS
 from credalopt.structure.parent_sets import ParentSets
 from credalopt.support.arrays import Codes, Flags, Floats, Ints
 from credalopt.support.kernels import kernel
@@ -27,7 +26,7 @@ OUTSIDE = -1
 
 @dataclass(frozen=True, eq=False)
 class Cuts:
-    """`classes[cut, variable]` is a class from 0 to 62, or OUTSIDE. Each cut is a row `Σ x[family] ≤ limit`.
+    """`classes[cut, variable]` is a point of the matroid of that rank, or OUTSIDE. Each cut is a row `Σ x[family] ≤ limit`.
 
     The row counts the families that span their child. A demand's row counts the members' other families.
     """
@@ -67,7 +66,7 @@ class Cuts:
     @property
     def limits(self) -> Floats:
         members = np.count_nonzero(self.classes != OUTSIDE, axis=1)
-        return np.asarray(members - np.where(self.is_demand, 1, RANKS[self.ranks]), dtype=np.float64)
+        return np.asarray(members - np.where(self.is_demand, 1, self.ranks), dtype=np.float64)
 
     def matrix(
         self, table: ParentSets, families: Ints, flips: Flags | None = None, *, first_row: int = 0
@@ -95,7 +94,7 @@ def _spans(classes: Classes, cut: int, rank: int, child: int, parents: Codes, fa
     for slot in range(parents.shape[1]):
         parent = parents[family, slot]
         if parent >= 0:
-            flat = JOINS[flat, classes[cut, parent] & 15]
+            flat = JOINS[flat, classes[cut, parent] & POINT_MASK]
     return POINTS[flat] >> np.int64(classes[cut, child]) & 1 == 1
 
 

@@ -85,7 +85,9 @@ def learn_structure(
 
     if outcome.choice is None:
         if outcome.finished:
-            raise InputError("The scored parent sets form no acyclic graph that meets the constraints. Score more sets.")
+            raise InputError(
+                "The scored parent sets form no acyclic graph that meets the constraints. Score more sets."
+            )
         raise InputError("The search stopped before it found an acyclic graph among these scores. Allow it more time.")
     status: Status = "exact"
     if not (outcome.finished and table.complete):
@@ -232,7 +234,9 @@ def _search(
         from credalopt.structure.milp import best_by_milp
 
         search, ordered = _branch_and_cut(table, rules, formulation), formulation == "order"
-        return solver.name, best_by_milp(search, rules.links, solver, ordered=ordered, deadline=deadline, progress=watch)
+        return solver.name, best_by_milp(
+            search, rules.links, solver, ordered=ordered, deadline=deadline, progress=watch
+        )
 
     count = len(table.names)
     if formulation != "auto" or count > _MOST_VARIABLES_FOR_SUBSETS:

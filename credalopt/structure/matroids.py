@@ -1,41 +1,42 @@
-"""The matroids that cuts are drawn from, as tables for the kernels."""
+"""The matroids that cuts are drawn from, one for each rank, as tables for the kernels.
 
-from collections.abc import Callable
-from itertools import product
+A matroid has *points*, and a *flat* is all the points that some of them span. Flats are numbered, and the number of a
+matroid's empty flat is its rank.
+"""
 
 import numpy as np
 
-Closure = Callable[[frozenset[int]], frozenset[int]]
-MOST_POINTS = 15
+from credalopt.support.arrays import Ints
+
+# By rank: one point; a line; and the nonzero binary vectors of length 3 and 4, where point p is the vector p + 1.
+POINT_COUNTS = np.array([0, 1, 8, 7, 15])
+HIGHEST_RANK = len(POINT_COUNTS) - 1
+# Kernels index JOINS by `point & POINT_MASK`, which takes the point -1, for none, to a column that changes nothing.
+POINT_MASK = 15
 
 
-def _uniform(rank: int, size: int) -> Closure:
-    return lambda points: points if len(points) < rank else frozenset(range(size))
+def _span(rank: int, flat: frozenset[int], point: int) -> frozenset[int]:
+    if not flat or point in flat:
+        return flat | {point}
+    if rank == 2:
+        return frozenset(range(POINT_COUNTS[rank]))
+    return flat | {point} | {((point + 1) ^ (other + 1)) - 1 for other in flat}
 
 
-def _projective(rank: int, prime: int) -> Closure:
-    vectors = [v for v in product(range(prime), repeat=rank) if any(v) and next(x for x in v if x) == 1]
-    def closure(points):
-        span = {(0,) * rank}
-        for p in points:
-            span = {tuple((a + c * b) % prime for a, b in zip(s, vectors[p])) for s in span for c in range(prime)}
-        return frozenset(i for i, v in enumerate(vectors) if v in span)
-    return closure
+def _tables() -> tuple[Ints, Ints, Ints]:
+    flats: list[tuple[int, frozenset[int]]] = [(rank, frozenset()) for rank in range(HIGHEST_RANK + 1)]
+    numbers, flat_ranks, joins = {flat: number for number, flat in enumerate(flats)}, [0] * len(flats), []
+    for number, (rank, flat) in enumerate(flats):  # the list grows as flats are met
+        joins.append([number] * (POINT_MASK + 1))
+        for point in range(POINT_COUNTS[rank]):
+            joined = (rank, _span(rank, flat, point))
+            if joined not in numbers:
+                numbers[joined] = len(flats)
+                flats.append(joined)
+                flat_ranks.append(flat_ranks[number] + 1)
+            joins[number][point] = numbers[joined]
+    return np.array(joins), np.array([sum(1 << point for point in flat) for _, flat in flats]), np.array(flat_ranks)
 
-KINDS = [(1,1,_uniform(1,1)),(1,1,_uniform(1,1)),(2,8,_uniform(2,8)),(3,8,_uniform(3,8)),(3,7,_projective(3,2)),(3,13,_projective(3,3)),(4,15,_projective(4,2)),(4,8,_uniform(4,8))]
 
-def _tables():
-    flats = [(k, frozenset()) for k in range(len(KINDS))]; ids = {f: i for i, f in enumerate(flats)}; ranks=[0]*len(flats)
-    joins = []
-    for i, (k, F) in enumerate(flats):
-        row = [i] * (MOST_POINTS + 1)
-        for p in range(KINDS[k][1]):
-            G = (k, KINDS[k][2](F | {p}))
-            if G not in ids:
-                ids[G] = len(flats); flats.append(G); ranks.append(ranks[i] + 1)
-            row[p] = ids[G]
-        joins.append(row)
-    return np.array(joins), np.array([sum(1 << p for p in F) for _, F in flats]), np.array(ranks)
-
+# JOINS[flat, point] is the flat that they span, and POINTS[flat] has a bit for each of its points.
 JOINS, POINTS, FLAT_RANKS = _tables()
-RANKS = np.array([k[0] for k in KINDS]); SIZES = np.array([k[1] for k in KINDS])

@@ -31,7 +31,19 @@ class OrderSearch:
         Each of the `kicks` disturbs the best order so far, and searches again.
         """
         order, choice = order.copy(), np.empty(len(order), dtype=np.int64)
-        _search(self._starts, self._children, self._parents, self._values, self._user_starts, self._users, self._no_family, order, choice, kicks, seed)
+        _search(
+            self._starts,
+            self._children,
+            self._parents,
+            self._values,
+            self._user_starts,
+            self._users,
+            self._no_family,
+            order,
+            choice,
+            kicks,
+            seed,
+        )
         return order, self._families[choice] if (choice >= 0).all() else None
 
 

@@ -85,7 +85,9 @@ def family_count(variable_count: int, max_parents: int) -> int:
 
 def family_counts(data: Dataset, child: int, parents: Sequence[int]) -> Floats:
     """The table that `Score.local_score` takes."""
-    return data.counts([data.variables[node].name for node in (*parents, child)]).reshape(-1, data.variables[child].size)
+    return data.counts([data.variables[node].name for node in (*parents, child)]).reshape(
+        -1, data.variables[child].size
+    )
 
 
 def saturated_log_likelihood(data: Dataset) -> float:

@@ -9,16 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from credalopt.structure.cuts import OUTSIDE, Classes, Cuts
-from credalopt.structure.matroids import FLAT_RANKS, JOINS, POINTS, RANKS, SIZES
+from credalopt.structure.matroids import FLAT_RANKS, JOINS, POINT_COUNTS, POINT_MASK, POINTS
 from credalopt.structure.parent_sets import ParentSets
 from credalopt.support.arrays import Codes, Floats, Ints
 from credalopt.support.kernels import kernel
 
 _LEAST_VIOLATION = 1e-3
 _CLUSTER_STEPS = 300
-P = dict(steps=25, tenure=3, noise=1e-5)
-_MOST_CLASSES = 12
+_TABU_STEPS, _TABU_TENURE = 25, 3
+_SIZE_COST = 1e-3
+_JITTER = 1e-2
+_MOST_ALIKE = 0.95
 _UNDECIDED = -2
+# The first 18 powers of 2 differ modulo 19, so this finds the place of a lone bit.
+_LOWEST_BIT = np.array([0, *np.argsort(2 ** np.arange(18) % 19)], dtype=np.uint8)
 
 
 class Support(NamedTuple):
@@ -39,18 +43,42 @@ class Support(NamedTuple):
         return cls(families, starts, children, table.parents[families], weights[order])
 
 
-def violated_cuts(support: Support, rank: int, seed: int) -> tuple[Cuts, Floats]:
-    """Distinct cuts of this rank, and by how much each is violated."""
+def violated_cuts(support: Support, rank: int, seed: int, known: Cuts | None = None) -> tuple[Cuts, Floats]:
+    """Distinct cuts of this rank, and by how much each is violated.
+
+    The search also starts from the `known` cuts of this rank and the one below. That finds the large cuts, which hard
+    problems need.
+    """
     if rank == 1:
-        classes, violations = _search_clusters(support.starts, support.parents, support.weights, _CLUSTER_STEPS)
+        classes, violations = _search_clusters(support.starts, support.parents, support.weights)
     else:
-        classes, violations = _search_matroids(support.starts, support.children, support.parents, support.weights, rank, seed, P['steps'], P['tenure'], P['noise'])
-    distinct = np.array(list({classes[row].tobytes(): row for row in np.flatnonzero(violations > _LEAST_VIOLATION)}.values()), dtype=np.int64)
+        known = known or Cuts.none(len(support.starts) - 1)
+        fits = (known.ranks >= rank - 1) & (known.ranks <= rank) & (known.classes.max(axis=1) < POINT_COUNTS[rank])
+        classes, violations = _search_matroids(
+            support.starts, support.children, support.parents, support.weights, rank, known.classes[fits], seed
+        )
+    rows = {classes[row].tobytes(): row for row in np.flatnonzero(violations > _LEAST_VIOLATION)}
+    distinct = np.array(list(rows.values()), dtype=np.int64)
     return Cuts.of_rank(classes[distinct], rank), violations[distinct]
 
 
+def strongest(cuts: Cuts, table: ParentSets, support: Support, count: int) -> Cuts:
+    """Up to `count` of these violated cuts: deep, small, and unlike each other, since rows are what makes an LP slow."""
+    rows = cuts.matrix(table, support.families)
+    overlaps = (rows @ rows.T).toarray()
+    norms = np.sqrt(overlaps.diagonal())
+    depths = (rows @ support.weights - cuts.limits) / norms / np.sqrt((cuts.classes != OUTSIDE).sum(axis=1))
+    chosen: list[int] = []
+    unlike = np.ones(len(cuts), dtype=bool)
+    for cut in np.argsort(-depths, kind="stable").tolist():
+        if unlike[cut] and len(chosen) < count:
+            chosen.append(cut)
+            unlike &= overlaps[cut] < _MOST_ALIKE * norms[cut] * norms
+    return cuts[np.array(chosen, dtype=np.int64)]
+
+
 @kernel
-def _search_clusters(starts: Ints, parents: Codes, weights: Floats, steps: int) -> tuple[Classes, Floats]:
+def _search_clusters(starts: Ints, parents: Codes, weights: Floats) -> tuple[Classes, Floats]:
     """For each variable, a depth-first search for the most violated cluster that holds it. It misses no cycle."""
     variable_count = len(starts) - 1
     classes, violations = np.empty((variable_count, variable_count), dtype=np.int8), np.zeros(variable_count)
@@ -77,7 +105,7 @@ def _search_clusters(starts: Ints, parents: Codes, weights: Floats, steps: int) 
             continue
         state[root], decided[0], depth = 0, root, 1
         least, best_size = 1 - _LEAST_VIOLATION, 0
-        for _ in range(steps + variable_count):
+        for _ in range(_CLUSTER_STEPS + variable_count):
             free, size, heaviest, next_variable = 0.0, 0, 0.0, -1
             for place in range(depth):
                 member = decided[place]
@@ -117,89 +145,64 @@ def _search_clusters(starts: Ints, parents: Codes, weights: Floats, steps: int) 
 
 
 @kernel
+def _random(state: int) -> int:
+    """Knuth's linear congruential generator. Only the high bits are good."""
+    return state * 6364136223846793005 + 1442695040888963407
+
+
+@kernel
 def _search_matroids(
-    starts: Ints, children: Codes, parents: Codes, weights: Floats, kind: int, seed: int, steps: int, tenure: int, jitter: float
+    starts: Ints, children: Codes, parents: Codes, weights: Floats, rank: int, known: Classes, seed: int
 ) -> tuple[Classes, Floats]:
-    """From each fractional family, a tabu search that moves one variable in, out, or to another point."""
-    variable_count, rank, point_count = len(starts) - 1, RANKS[kind], SIZES[kind]
-    classes, violations = np.empty((len(weights), variable_count), dtype=np.int8), np.zeros(len(weights))
+    """From each fractional family and known cut, a tabu search that moves one variable in, out, or to another point."""
+    variable_count, point_count, origin_count = len(starts) - 1, POINT_COUNTS[rank], len(weights) + len(known)
+    classes, violations = np.empty((origin_count, variable_count), dtype=np.int8), np.zeros(origin_count)
     state, moved_at = np.empty(variable_count, dtype=np.int64), np.empty(variable_count, dtype=np.int64)
     # `gains[v, p]` is the mass that is spanned only because v is at point p. `near` lists the rows in use.
     gains, near = np.empty((variable_count, point_count)), np.empty(variable_count, dtype=np.int64)
     is_near, sizes = np.empty(variable_count, dtype=np.int64), np.empty(point_count, dtype=np.int64)
-    noise = seed
-    for origin in range(len(weights)):
-        if weights[origin] > 1 - 1e-6 or parents[origin, 0] < 0:
+    noise, empty_flat = seed, rank
+    for origin in range(origin_count):
+        from_family = origin < len(weights)
+        if from_family and (weights[origin] > 1 - 1e-6 or parents[origin, 0] < 0):
             continue
         for variable in range(variable_count):
-            state[variable], moved_at[variable], is_near[variable] = OUTSIDE, -steps, 0
+            state[variable] = OUTSIDE if from_family else known[origin - len(weights), variable]
+        if from_family:
+            # The parents start as far apart as can be, and the child in their span.
+            flat, used, slots = empty_flat, 0, min(parents.shape[1], point_count - 1)
+            for slot in range(slots + 1):
+                variable = parents[origin, slot] if slot < slots else children[origin]
+                if variable >= 0:
+                    noise = _random(noise)
+                    for offset in range(point_count):
+                        point = (offset + (noise >> 40 & 1023)) % point_count
+                        if not used >> point & 1:
+                            state[variable] = point
+                            if (JOINS[flat, point] != flat) == (slot < slots):
+                                break
+                    flat, used = JOINS[flat, state[variable]], used | 1 << state[variable]
+        near_count, best = 0, np.inf
         for point in range(point_count):
             sizes[point] = 0
-        # The parents start as far apart as can be, and the child in their span.
-        near_count, flat = 0, kind
-        for slot in range(min(parents.shape[1], point_count - 1) + 1):
-            is_parent = slot < min(parents.shape[1], point_count - 1)
-            variable = parents[origin, slot] if is_parent else children[origin]
-            if variable >= 0:
-                noise = noise * 6364136223846793005 + 1442695040888963407
-                for offset in range(point_count):
-                    point = (offset + (noise >> 40 & 1023)) % point_count
-                    if not sizes[point]:
-                        state[variable] = point
-                        if (JOINS[flat, point] != flat) == is_parent:
-                            break
-                flat = JOINS[flat, state[variable]]
-                sizes[state[variable]], near[near_count], is_near[variable] = 1, variable, 1
+        for variable in range(variable_count):
+            moved_at[variable], is_near[variable] = -_TABU_STEPS, state[variable] >= 0
+            if is_near[variable]:
+                sizes[state[variable]] += 1
+                near[near_count] = variable
                 near_count += 1
-        best = np.inf
-        for step in range(steps):
-            for place in range(near_count):
-                for point in range(point_count):
-                    gains[near[place], point] = 0.0
-            free, size, place = 0.0, 0, 0
-            while place < near_count:
-                child = near[place]
-                own = state[child]
-                place += 1
-                if own >= 0:
-                    free, size = free + 1, size + 1
-                for family in range(starts[child], starts[child + 1]):
-                    flat, weight = kind, weights[family]
-                    for slot in range(parents.shape[1]):
-                        if parents[family, slot] >= 0:
-                            flat = JOINS[flat, state[parents[family, slot]] & 15]
-                    if flat != kind:
-                        spanned = POINTS[flat]
-                        for point in range(point_count):
-                            gains[child, point] += weight * (spanned >> point & 1)
-                    if own < 0:
-                        continue
-                    free -= weight * (POINTS[flat] >> own & 1)
-                    for slot in range(parents.shape[1]):
-                        parent = parents[family, slot]
-                        if parent < 0:
-                            break
-                        if not is_near[parent]:
-                            is_near[parent], near[near_count] = 1, parent
-                            near_count += 1
-                            for point in range(point_count):
-                                gains[parent, point] = 0.0
-                        others = kind
-                        for other in range(parents.shape[1]):
-                            if other != slot and parents[family, other] >= 0:
-                                others = JOINS[others, state[parents[family, other]] & 15]
-                        # By the exchange property, these are the points that would complete the span.
-                        completing = POINTS[JOINS[others, own]] & ~POINTS[others]
-                        for point in range(point_count if completing else 0):
-                            gains[parent, point] += weight * (completing >> point & 1)
 
-            used, used_count, whole = 0, 0, kind
+        for step in range(_TABU_STEPS):
+            free, near_count = _weigh_moves(starts, parents, weights, rank, state, near, near_count, is_near, gains)
+            size, used, used_count, whole = 0, 0, 0, empty_flat
             for point in range(point_count):
                 if sizes[point]:
-                    used, used_count, whole = used | 1 << point, used_count + 1, JOINS[whole, point]
+                    size, used, used_count = size + sizes[point], used | 1 << point, used_count + 1
+                    whole = JOINS[whole, point]
+            # With no more points than its rank, a cut is a sum of smaller ones.
             ready = FLAT_RANKS[whole] == rank and used_count > rank
-            if ready and free + 1e-3 * size < best:
-                best, violations[origin] = free + 1e-3 * size, rank - free
+            if ready and free + _SIZE_COST * size < best:
+                best, violations[origin] = free + _SIZE_COST * size, rank - free
                 for variable in range(variable_count):
                     classes[origin, variable] = state[variable]
 
@@ -207,22 +210,22 @@ def _search_matroids(
             for place in range(near_count):
                 variable = near[place]
                 own = state[variable]
-                if step - moved_at[variable] <= tenure or (own >= 0 and not ready):
+                if step - moved_at[variable] <= _TABU_TENURE or (own >= 0 and not ready):
                     continue
-                # Each move keeps, or works towards, full rank on more points than the rank.
                 rest, rest_used, rest_count = whole, used, used_count
                 if own >= 0 and sizes[own] == 1:
-                    rest, rest_used, rest_count = kind, used ^ 1 << own, used_count - 1
+                    rest, rest_used, rest_count = empty_flat, used ^ 1 << own, used_count - 1
                     for point in range(point_count):
                         if rest_used >> point & 1:
                             rest = JOINS[rest, point]
+                # Each move keeps the cut ready, or brings it closer to that.
                 barred = POINTS[rest] if FLAT_RANKS[rest] < rank else rest_used if rest_count <= rank else 0
                 leaving = gains[variable, own] - 1 if own >= 0 else 0.0
                 for point in range(0 if barred else OUTSIDE, point_count):
                     change = leaving + (1 - gains[variable, point] if point >= 0 else 0.0)
                     if change < least and point != own and not (point >= 0 and barred >> point & 1):
-                        noise = noise * 6364136223846793005 + 1442695040888963407
-                        change += jitter * (noise >> 40 & 1023)
+                        noise = _random(noise)
+                        change += _JITTER * (noise >> 40 & 1023) / 1024
                         if change < least:
                             least, mover, destination = change, variable, point
             if mover < 0:
@@ -233,3 +236,62 @@ def _search_matroids(
                 sizes[destination] += 1
             state[mover], moved_at[mover] = destination, step
     return classes, violations
+
+
+@kernel
+def _weigh_moves(
+    starts: Ints,
+    parents: Codes,
+    weights: Floats,
+    empty_flat: int,
+    state: Ints,
+    near: Ints,
+    near_count: int,
+    is_near: Ints,
+    gains: Floats,
+) -> tuple[float, int]:
+    """Fill `gains`, and add the members' parents to `near`. Gives the free mass, and the new length of `near`."""
+    points = np.uint64(gains.shape[1])
+    for place in range(near_count):
+        for point in range(points):
+            gains[near[place], point] = 0.0
+    free, place = 0.0, 0
+    while place < near_count:
+        child = near[place]
+        own = state[child]
+        place += 1
+        free += own >= 0
+        for family in range(np.uint64(starts[child]), np.uint64(starts[child + 1])):
+            flat, weight = empty_flat, weights[family]
+            for slot in range(parents.shape[1]):
+                if parents[family, slot] >= 0:
+                    flat = JOINS[flat, state[parents[family, slot]] & POINT_MASK]
+            _add_at(gains, child, POINTS[flat], weight)
+            if own < 0:
+                continue
+            free -= weight * (POINTS[flat] >> own & 1)
+            for slot in range(parents.shape[1]):
+                parent = np.int64(parents[family, slot])
+                if parent < 0:
+                    break
+                if not is_near[parent]:
+                    is_near[parent], near[near_count] = 1, parent
+                    near_count += 1
+                    for point in range(points):
+                        gains[parent, point] = 0.0
+                others = flat
+                if state[parent] >= 0:
+                    others = empty_flat
+                    for other in range(parents.shape[1]):
+                        if other != slot and parents[family, other] >= 0:
+                            others = JOINS[others, state[parents[family, other]] & POINT_MASK]
+                # By the exchange property, these are the points from which this parent would complete the span.
+                _add_at(gains, parent, POINTS[JOINS[others, own]] & ~POINTS[others], weight)
+    return free, near_count
+
+
+@kernel
+def _add_at(gains: Floats, variable: int, points: int, weight: float) -> None:
+    while points:
+        gains[np.uint64(variable), _LOWEST_BIT[(points & -points) % 19]] += weight
+        points &= points - 1

@@ -38,7 +38,14 @@ def best_by_subsets(table: ParentSets, links: Sequence[Pair], deadline: Deadline
 
 @kernel
 def _fill(
-    starts: Ints, masks: Ints, scores: Floats, partners: Ints, totals: Floats, last_families: Codes, first: int, end: int
+    starts: Ints,
+    masks: Ints,
+    scores: Floats,
+    partners: Ints,
+    totals: Floats,
+    last_families: Codes,
+    first: int,
+    end: int,
 ) -> None:
     """The best graph on a subset has a sink, whose parents are among the rest and include its partners in links."""
     for subset in range(first, end):

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 _NETWORK_SUFFIXES = (".bif", ".xmlbif", ".net", ".uai")
 _SCORE_HELP = "bdeu (default), bds, k2, fixed-alpha, bic, aic or log-likelihood."
-_OUTPUT_HELP = "Save the graph (.json, .dot, .txt), or a network with BDeu tables (.bif, .xmlbif, .net, .uai). Repeatable."
+_OUTPUT_HELP = (
+    "Save the graph (.json, .dot, .txt), or a network with BDeu tables (.bif, .xmlbif, .net, .uai). Repeatable."
+)
 
 
 @with_option_groups
@@ -125,7 +127,9 @@ def _check_outputs(source: str, outputs: Sequence[str], scores_file: str | None,
             listed = ", ".join((*GRAPH_FORMATS, *_NETWORK_SUFFIXES))
             raise InputError(f"Cannot tell the format of {path}. End it with one of: {listed}; or see --write-scores.")
         if suffix_of(path) in _NETWORK_SUFFIXES and not has_data:
-            raise InputError(f"Cannot write {path}: its tables need data, and {source} holds scores. Use .json or .dot.")
+            raise InputError(
+                f"Cannot write {path}: its tables need data, and {source} holds scores. Use .json or .dot."
+            )
     if scores_file is not None and not is_score_file(scores_file):
         raise InputError(f"End the name {scores_file} with .jkl or .scores, so that it is read as scores.")
     for path in (*outputs, *([scores_file] if scores_file else [])):
