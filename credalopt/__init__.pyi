@@ -76,3 +76,9 @@ from .networks.global_idm import BoundedIDM as BoundedIDM
 from .networks.global_idm import ExtremeIDM as ExtremeIDM
 from .networks.global_idm import GlobalIDM as GlobalIDM
 from .networks.prior_polytope import PriorPolytope as PriorPolytope
+from .decisions.choice import Decision as Decision
+from .decisions.choice import decide as decide
+from .decisions.classifier import CredalClassifier as CredalClassifier
+from .decisions.robustness import Robustness as Robustness
+from .decisions.robustness import robustness as robustness
+from .decisions.scores import ClassificationScores as ClassificationScores

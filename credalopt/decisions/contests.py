@@ -1,0 +1,209 @@
+"""Prove which options beat which, with no more search than the answer needs.
+
+Each criterion is a strict partial order, so only the options that are still unbeaten have to be compared.
+"""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+
+import numpy as np
+
+from credalopt.inference.elimination import payoff_weights
+from credalopt.inference.query import Query
+from credalopt.inference.search import Search, Settings
+from credalopt.networks.base import CredalNetwork
+from credalopt.support.arrays import Flags, Floats
+from credalopt.support.clock import Deadline
+from credalopt.support.errors import unknown_name
+
+#: Two expectations that differ by less than this share of their size are a tie.
+TIE = 1e-9
+# Shares of the payoff's size: the rounding of a certificate, and how far a recomputed witness may miss its value.
+_ROUNDING = 1e-12
+_WITNESS_DRIFT = 1e-7
+
+
+class Contest(ABC):
+    """The options are the payoffs of `query`. `proved[a, b]`: a beats b. `refuted[a, b]`: it does not."""
+
+    def __init__(self, network: CredalNetwork, query: Query, settings: Settings, threads: int = 1) -> None:
+        self._query, self._settings, self._threads = query, settings, threads
+        self._searcher = network.searcher(query, settings)
+        self._utilities = np.array(list(query.payoffs.values()))
+        self._searches: dict[bytes, Search] = {}
+        self._steps: Counter[bytes] = Counter()
+        self._spent: set[bytes] = set()
+        self.proved: Flags = np.zeros((len(self._utilities),) * 2, dtype=bool)
+        self.refuted: Flags = np.eye(len(self._utilities), dtype=bool)
+
+    @abstractmethod
+    def step(self, deadline: Deadline) -> bool:
+        """Give one search one step. False if nothing is left to do."""
+
+    @property
+    def open(self) -> Flags:
+        return open_pairs(self.proved, self.refuted)
+
+    @property
+    def timed_out(self) -> bool:
+        return any(search.timed_out for search in self._searches.values())
+
+    @property
+    def uncertified(self) -> bool:
+        return any(search.uncertified for search in self._searches.values())
+
+    def _next(self, payoffs: list[Floats]) -> int | None:
+        """The first of the payoffs whose search has had the fewest steps, and can take more."""
+        keys = [payoff.tobytes() for payoff in payoffs]
+        able = [index for index, key in enumerate(keys) if key not in self._spent]
+        return min(able, key=lambda index: self._steps[keys[index]], default=None)
+
+    def _advance(self, payoff: Floats, deadline: Deadline, *, rivals: int) -> Search:
+        key = payoff.tobytes()
+        if key not in self._searches:
+            self._searches[key] = self._searcher(payoff)
+            self._searches[key].certify(payoff.max(), Search.certified_by)
+        search, has_more = self._searches[key], True
+        search.threads = self._threads
+        self._aim(search, payoff)
+        if self._steps[key]:
+            # A named solver uses all the time that it is given.
+            has_more = search.advance(
+                deadline if self._settings.automatic else deadline.within(deadline.remaining / rivals)
+            )
+        else:
+            search.start(deadline)
+        self._steps[key] += 1
+        self._aim(search, payoff)
+        if search.settled or not has_more:
+            self._spent.add(key)
+        return search
+
+    @abstractmethod
+    def _aim(self, search: Search, payoff: Floats) -> None:
+        """Tell the search how far it has to go."""
+
+
+class Maximality(Contest):
+    """a beats b when it has the higher expectation in every member (Walley 1991)."""
+
+    def __init__(self, network: CredalNetwork, query: Query, settings: Settings, threads: int = 1) -> None:
+        super().__init__(network, query, settings, threads)
+        #: The least lead of a over b among the members seen so far.
+        self._lead = np.full(self.proved.shape, np.inf)
+        for a, utility in enumerate(self._utilities):
+            self.proved[a] = (utility > self._utilities).all(axis=1)
+            self.refuted[a] = (utility <= self._utilities).all(axis=1)
+
+    def step(self, deadline: Deadline) -> bool:
+        pairs = sorted(map(tuple, np.argwhere(self.open)), key=lambda pair: -self._lead[pair])
+        payoffs = [self._utilities[b] - self._utilities[a] + 0.0 for a, b in pairs]
+        chosen = self._next(payoffs)
+        if chosen is None:
+            return False
+        pair, payoff = pairs[chosen], payoffs[chosen]
+        search = self._advance(payoff, deadline, rivals=len(pairs))
+        drift = _WITNESS_DRIFT * np.abs(payoff).max()
+        if search.attained >= -drift or (len(payoffs) > 2 and np.isinf(self._lead[pair])):
+            self._learn_from_witness(search)
+        if search.attained >= 0 and self._lead[pair] <= drift:
+            self.refuted[pair] = True
+        elif search.certified <= search.floor / 2 and not self.refuted[pair]:
+            self.proved[pair] = self.refuted[pair[::-1]] = True
+        if not self.open[pair]:
+            # Pairs of actions can have the same difference, and so share a search.
+            for other, same in zip(pairs, payoffs, strict=True):
+                if np.array_equal(same, payoff):
+                    self.proved[other], self.refuted[other] = self.proved[pair], self.refuted[pair]
+        return True
+
+    def _aim(self, search: Search, payoff: Floats) -> None:
+        size = np.abs(payoff).max()
+        search.floor, search.tolerance = -TIE * size, self._settings.tol * size
+        if -np.inf < search.attained < 0:
+            # Two rare states differ by little, so the level to prove shrinks with the least lead seen.
+            search.floor = max(search.floor, search.attained / 2)
+            search.tolerance = min(search.tolerance, -search.attained / 2)
+
+    def _learn_from_witness(self, search: Search) -> None:
+        """One member, recomputed outside the search, refutes every pair in which it prefers the second option."""
+        witness = search.witness()
+        if witness is None:
+            return
+        weights = payoff_weights(self._query, witness.dag, witness.tables)
+        for a, utility in enumerate(self._utilities):
+            differences = utility - self._utilities
+            lead = differences @ weights
+            self._lead[a] = np.minimum(self._lead[a], lead)
+            self.refuted[a] |= lead <= TIE * (np.abs(differences) @ weights)
+
+
+class _BoundContest(Contest):
+    """a beats b when its lower expectation is above a bound of b: the upper if `_side` is 1, the lower if it is -1."""
+
+    _side: float
+
+    def step(self, deadline: Deadline) -> bool:
+        still_open = self.open
+        lower_payoffs, rival_payoffs = 0.0 - self._utilities, self._side * self._utilities + 0.0
+        payoffs = [*lower_payoffs[still_open.any(axis=1)], *rival_payoffs[still_open.any(axis=0)]]
+        chosen = self._next(payoffs)
+        if chosen is None:
+            return False
+        self._advance(payoffs[chosen], deadline, rivals=len(payoffs))
+
+        lower, lower_settled = self._enclosures(lower_payoffs, -1.0)
+        rival, rival_settled = self._enclosures(rival_payoffs, self._side)
+        tie = TIE * np.abs(lower[:, :1]) + _ROUNDING * np.abs(self._utilities).max()
+        self.proved |= lower[:, :1] > rival[:, 1] + tie
+        self.refuted |= (lower[:, 1:] <= rival[:, 0] + tie) | (np.outer(lower_settled, rival_settled) & ~self.proved)
+        return True
+
+    def _aim(self, search: Search, payoff: Floats) -> None:
+        known = search.attained if np.isfinite(search.attained) else search.certified
+        search.tolerance = max(self._settings.allowed_gap(abs(known)), TIE * np.abs(payoff).max())
+
+    def _enclosures(self, payoffs: Floats, sign: float) -> tuple[Floats, Flags]:
+        """The two ends between which `sign` times each payoff's maximum lies, and whether they are within tolerance."""
+        ends, settled = np.column_stack([payoffs.min(axis=1), payoffs.max(axis=1)]), np.zeros(len(payoffs), dtype=bool)
+        for option, payoff in enumerate(payoffs):
+            if (search := self._searches.get(payoff.tobytes())) is not None:
+                ends[option] = max(search.attained, ends[option, 0]), search.certified
+                settled[option] = search.settled
+        return np.sort(sign * ends, axis=1), settled
+
+
+class IntervalDominance(_BoundContest):
+    """a beats b when its lower expectation is above the upper expectation of b."""
+
+    _side = 1.0
+
+
+class Maximin(_BoundContest):
+    """a beats b when it has the higher lower expectation (Gilboa and Schmeidler 1989)."""
+
+    _side = -1.0
+
+
+CRITERIA: dict[str, type[Contest]] = {"maximality": Maximality, "interval": IntervalDominance, "maximin": Maximin}
+_OTHER_NAMES = {
+    "dominance": "maximality",
+    "interval-dominance": "interval",
+    "gamma-maximin": "maximin",
+    "γ-maximin": "maximin",
+}
+
+
+def criterion_named(name: str) -> str:
+    folded = str(name).casefold().replace("_", "-").replace(" ", "-")
+    folded = _OTHER_NAMES.get(folded, folded)
+    if folded not in CRITERIA:
+        raise unknown_name("criterion", str(name), CRITERIA)
+    return folded
+
+
+def open_pairs(proved: Flags, refuted: Flags) -> Flags:
+    """The pairs of unbeaten options that are neither proved nor refuted. There may be leading axes."""
+    unbeaten = ~proved.any(axis=-2)
+    pairs: Flags = ~refuted & unbeaten[..., :, None] & unbeaten[..., None, :]
+    return pairs

@@ -1,0 +1,171 @@
+"""The classes that are left for each of many records: closed tests first, and a search for the rest."""
+
+import logging
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from credalopt.data.table import MISSING
+from credalopt.decisions.blanket import Blanket, IntervalTest
+from credalopt.decisions.closed_test import ClosedTest, has_closed_test
+from credalopt.decisions.contests import CRITERIA, Contest, open_pairs
+from credalopt.inference.elimination import posterior
+from credalopt.inference.query import Query
+from credalopt.inference.result import Status
+from credalopt.inference.search import Settings
+from credalopt.networks.base import CredalNetwork
+from credalopt.networks.bayesian import BayesianNetwork
+from credalopt.support.arrays import Codes, Flags, Floats, Ints
+from credalopt.support.clock import Deadline
+from credalopt.support.errors import ImpossibleEvidenceError
+
+_CELLS_IN_A_BLOCK = 1_000_000
+# A record waits for the others after this many steps for each class. Only so many wait, since each holds its searches.
+_STEPS_IN_A_TURN = 4
+_MOST_WAITING = 200
+
+notices = logging.getLogger("credalopt")
+
+
+@dataclass(frozen=True, eq=False)
+class ClassSets:
+    """By record and class: whether it is `kept`, and whether it is kept only for being `unproved`."""
+
+    kept: Flags
+    unproved: Flags
+    status: Status
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Records are codes, with one column for each node of the network. The target's column is not read."""
+
+    network: CredalNetwork
+    target: int
+    criterion: str = "maximality"
+    settings: Settings = Settings()  # noqa: RUF009 (it is frozen)
+    workers: int = 1
+
+    def class_sets(
+        self, codes: Codes, deadline: Deadline, progress: Callable[[str], None] = lambda _: None
+    ) -> ClassSets:
+        distinct, copies = _distinct(codes, self.target)
+        kept = np.ones((len(distinct), self.network.dag.sizes[self.target]), dtype=bool)
+        unproved, undecided = kept.copy(), deque[tuple[int, Flags, Flags]]()
+        for block in _blocks(self.network, self.target, len(distinct), pairs=True):
+            proved, refuted = self._shortcut(distinct[block])
+            kept[block], unproved[block] = ~proved.any(axis=1), open_pairs(proved, refuted).any(axis=1)
+            for record in np.flatnonzero(unproved[block].any(axis=1)):
+                undecided.append((block.start + record, proved[record], refuted[record]))
+
+        waiting, impossible, uncertified = deque[tuple[int, Contest]](), 0, False
+        while (undecided or waiting) and not deadline.expired:
+            left = len(undecided) + len(waiting)
+            progress(f"{left:,} records left to search")
+            if undecided and len(waiting) < _MOST_WAITING:
+                record, proved, refuted = undecided.popleft()
+                try:
+                    query = self._query(distinct[record])
+                    contest = CRITERIA[self.criterion](self.network, query, self.settings, self.workers)
+                except ImpossibleEvidenceError:
+                    unproved[record], impossible = False, impossible + np.count_nonzero(copies == record)
+                    continue
+                contest.proved |= proved
+                contest.refuted |= refuted
+            else:
+                record, contest = waiting.popleft()
+            share = deadline if self.settings.automatic else deadline.within(deadline.remaining / left)
+            if all(contest.step(share) and not deadline.expired for _ in range(_STEPS_IN_A_TURN * kept.shape[1])):
+                waiting.append((record, contest))
+            kept[record], unproved[record] = ~contest.proved.any(axis=0), contest.open.any(axis=0)
+            uncertified |= contest.uncertified
+
+        if impossible:
+            notices.warning("The model gives probability 0 to %d of the records, which keep every class.", impossible)
+        status: Status = "uncertified" if uncertified else "time_limit" if deadline.expired else "gap"
+        status = "exact" if not unproved.any() else "interrupted" if deadline.interrupted else status
+        return ClassSets(kept[copies], unproved[copies], status)
+
+    def bounds(self, codes: Codes, deadline: Deadline) -> Floats:
+        """By record and class, the certified lower and upper probability. They are 0 and 1 where time ran out."""
+        distinct, copies = _distinct(codes, self.target)
+        dag, loose = self.network.dag, 0
+        bounds = np.tile([0.0, 1.0], (len(distinct), dag.sizes[self.target], 1))
+        for record, states in enumerate(distinct):
+            if deadline.expired:
+                loose += len(distinct) - record
+                break
+            query = self._query(states)
+            try:
+                found = self.network.bounds(
+                    dag.names[self.target],
+                    given=query.labels(query.evidence),
+                    solver=self.settings.solver,
+                    time_limit=deadline.within(deadline.remaining / (len(distinct) - record)),
+                    jobs=self.workers,
+                )
+            except ImpossibleEvidenceError:
+                continue
+            bounds[record], loose = [(entry.lower, entry.upper) for entry in found.values()], loose + (not found.exact)
+        if loose:
+            notices.warning(
+                "The bounds of %d distinct records are valid, but not proved tight. Allow more time.", loose
+            )
+        return bounds[copies]
+
+    def _shortcut(self, codes: Codes) -> tuple[Flags, Flags]:
+        classes = self.network.dag.sizes[self.target]
+        proved = np.zeros((len(codes), classes, classes), dtype=bool)
+        refuted = proved.copy()
+        if self.settings.automatic:
+            proved, refuted = self._test(Blanket(self.network.dag, self.target, codes))
+        # A class that dominates another has the higher lower probability, and intervals apart imply dominance.
+        proved &= self.criterion != "interval"
+        refuted &= self.criterion != "maximin"
+        return proved, refuted | np.eye(classes, dtype=bool)
+
+    @cached_property
+    def _test(self) -> ClosedTest | IntervalTest:
+        estimator, counts = self.network.estimator, self.network.counts
+        if estimator is not None and counts is not None and has_closed_test(estimator):
+            return ClosedTest(estimator, counts)
+        return IntervalTest(self.network, self.target)
+
+    def _query(self, states: Codes) -> Query:
+        target = self.network.dag.variables[self.target]
+        payoffs = dict(zip(target.states, np.eye(target.size), strict=True))
+        return Query(self.network.dag, (self.target,), payoffs, _evidence(states, self.target))
+
+
+def log_posteriors(network: BayesianNetwork, target: int, codes: Codes) -> Floats:
+    """By record and class, log P(class | record) up to a constant for each record. No table may hold a 0."""
+    logs = np.empty((len(codes), network.dag.sizes[target]))
+    for block in _blocks(network, target, len(codes), pairs=False):
+        blanket = Blanket(network.dag, target, codes[block])
+        logs[block] = np.log(blanket.entries(network.tables)).sum(axis=-1)
+        for record in block.start + np.flatnonzero(~blanket.closed):
+            query = Query(network.dag, (target,), {}, _evidence(codes[record], target))
+            logs[record] = np.log(posterior(query, network.dag, network.tables)[0])
+    return logs
+
+
+def _evidence(states: Codes, target: int) -> dict[int, int]:
+    return {node: state for node, state in enumerate(states.tolist()) if state != MISSING and node != target}
+
+
+def _distinct(codes: Codes, target: int) -> tuple[Codes, Ints]:
+    """The different records, and which of them each record is."""
+    features = np.array(codes, order="C")
+    features[:, target] = MISSING
+    whole_records = features.view(f"V{features.itemsize * features.shape[1]}").ravel()
+    _, firsts, copies = np.unique(whole_records, return_index=True, return_inverse=True)
+    return features[firsts], copies
+
+
+def _blocks(network: CredalNetwork, target: int, records: int, *, pairs: bool) -> list[slice]:
+    cells = len(network.dag) * network.dag.sizes[target] ** (2 if pairs else 1)
+    size = max(1, _CELLS_IN_A_BLOCK // cells)
+    return [slice(start, start + size) for start in range(0, records, size)]

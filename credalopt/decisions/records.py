@@ -1,0 +1,104 @@
+"""Read the records to classify in the states of the training data, whatever labels they hold."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from credalopt.data.bins import binned, cuts_behind, numbers_of
+from credalopt.data.labels import Spellings, as_number
+from credalopt.data.places import excerpt
+from credalopt.data.table import MISSING, MISSING_STATE, Column, Table, notices
+from credalopt.data.variables import Variable
+from credalopt.support.arrays import Codes, Flags, Floats
+from credalopt.support.errors import InputError, unknown_name
+
+_GAPS = ("", "?")
+
+
+def find_column(table: Table, name: str) -> Column | None:
+    meant = Spellings(column.name for column in table.columns).find(name)
+    found = [column for column in table.columns if column.name == meant]
+    if len(found) > 1:
+        raise InputError(f"{len(found)} columns are named {meant!r}. Give each its own name.")
+    return found[0] if found else None
+
+
+def feature_codes(
+    table: Table, variables: Sequence[Variable], target: int, *, na: Iterable[str] = (), gaps_are_states: bool = False
+) -> Codes:
+    """One column for each variable. The target's column, the gaps and the labels that are no states are MISSING."""
+    codes = np.full((len(table.columns[0].codes), len(variables)), MISSING, dtype=np.int32)
+    for node, variable in enumerate(variables):
+        if node == target:
+            continue
+        column = find_column(table, variable.name)
+        if column is None:
+            error = unknown_name("column", variable.name, (column.name for column in table.columns))
+            raise InputError(f"{error} The classifier needs it; where it is not known, leave its cells empty.")
+        column = _in_bins(_with_gaps(column, variable.states, na), variable, table)
+        states = _states_of(column, variable)
+        codes[:, node] = column.relabelled(states, variable.states).codes
+        if gaps_are_states and MISSING_STATE in variable.states:
+            codes[column.codes == MISSING, node] = variable.index(MISSING_STATE)
+        unseen = [label for label, state in zip(column.labels, states, strict=True) if state is None]
+        if unseen:
+            notices.warning(
+                "Column %r has labels that the training data lacks (%s), which count as unobserved.",
+                variable.name,
+                ", ".join(map(excerpt, unseen[:5])) + (", ..." if len(unseen) > 5 else ""),
+            )
+    return codes
+
+
+def class_codes(table: Table, target: Variable, *, na: Iterable[str] = ()) -> Codes | None:
+    """The true classes, if the table has them. A class that the training data lacks has the code `target.size`."""
+    column = find_column(table, target.name)
+    if column is None:
+        return None
+    column = _in_bins(_with_gaps(column, target.states, na), target, table)
+    states = _states_of(column, target)
+    for label in (label for label, state in zip(column.labels, states, strict=True) if state is None):
+        notices.warning("The training data lacks the class %s, so its records count as errors.", excerpt(label))
+    numbers = [target.size if state is None else target.index(state) for state in states]
+    return np.array([*numbers, MISSING], dtype=np.int32)[column.codes]
+
+
+def record_weights(table: Table, name: str | None) -> Floats | None:
+    """How many times each record counts, if the table has the column `name`."""
+    column = None if name is None else find_column(table, name)
+    if column is None:
+        return None
+    weights = numbers_of(column, table.place)
+    for record in np.flatnonzero(weights < 0):
+        raise InputError(f"{table.place(int(record))}: The count in column {name!r} must be a number of 0 or more.")
+    return weights
+
+
+def complete_records(table: Table) -> Flags:
+    present = [_with_gaps(column, column.states or (), ()).codes != MISSING for column in table.columns]
+    return np.asarray(np.all(present, axis=0))
+
+
+def _with_gaps(column: Column, states: Iterable[str], na: Iterable[str]) -> Column:
+    gaps = {*_GAPS, *na}.difference(states)
+    return column.relabelled([None if label in gaps else label for label in column.labels]).as_seen()
+
+
+def _in_bins(column: Column, variable: Variable, table: Table) -> Column:
+    cuts = cuts_behind(variable.states)
+    if cuts and any(as_number(label) is not None for label in column.labels):
+        return binned(column, cuts, table.place, None)
+    return column
+
+
+def _states_of(column: Column, variable: Variable) -> list[str | None]:
+    """A label names the state that is spelt alike, or else the only one that is the same number."""
+    spellings, by_number = Spellings(variable.states), dict[float | None, str | None]()
+    for state in variable.states:
+        number = as_number(state)
+        by_number[number] = None if number is None or number in by_number else state
+    found = map(spellings.find, column.labels)
+    return [
+        by_number.get(as_number(label)) if state is None else state
+        for label, state in zip(column.labels, found, strict=True)
+    ]

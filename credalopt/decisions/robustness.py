@@ -1,0 +1,165 @@
+"""How much imprecision a decision survives."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from credalopt.decisions.choice import Decision, Utilities, decide
+from credalopt.inference.result import Status
+from credalopt.networks.base import CredalNetwork
+from credalopt.networks.bayesian import BayesianNetwork
+from credalopt.networks.separate import contaminate
+from credalopt.support.clock import Deadline, as_deadline
+from credalopt.support.errors import InputError
+from credalopt.support.rounding import round_down, round_up
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SMALLEST, _LARGEST_S = 1e-6, 1e9
+_STRIDE = 4.0
+# One level may take this share of the time that is left, so that a hard one does not end the search.
+_PROBE_SHARE = 0.25
+_MOST_PROBES = 200
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Robustness:
+    """`choice` is proved to be the only option left with `parameter` at `holds_at`, and proved not to be at `fails_at`.
+
+    `holds_at` is NaN, and `choice` None, if no level was found that leaves one option. `fails_at` may be infinite.
+    """
+
+    parameter: str
+    choice: str | None
+    holds_at: float
+    fails_at: float
+    status: Status
+    seconds: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame([self.to_dict()])
+
+    def __repr__(self) -> str:
+        failure = f"{self.parameter} = {round_up(self.fails_at)}"
+        if self.choice is None:
+            limit = f", even at {failure}" if math.isfinite(self.fails_at) else ""
+            return f"No single option is proved best{limit} ({self.status})"
+        limit = f", and fails at {failure}" if math.isfinite(self.fails_at) else ", the largest that is proved"
+        return (
+            f"The choice {self.choice} holds at {self.parameter} = {round_down(self.holds_at)}{limit} ({self.status})"
+        )
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self))}</p>"
+
+
+def robustness(
+    network: CredalNetwork,
+    target: object,
+    *,
+    given: Mapping[Any, Any] | None = None,
+    do: Mapping[Any, Any] | None = None,
+    utilities: "Utilities | None" = None,
+    criterion: str = "maximality",
+    rel_tol: float = 1e-4,
+    solver: str = "auto",
+    formulation: str = "auto",
+    time_limit: float | Deadline | None = 10.0,
+    jobs: int | None = None,
+    seed: int = 0,
+) -> Robustness:
+    """The largest s of a fitted IDM, or contamination ε of a precise network, at which `decide` leaves one option.
+
+    It bisects until `holds_at` is within the share `rel_tol` of `fails_at`. The ε is the robustness of De Bock,
+    de Campos and Antonucci (2014).
+
+    >>> import credalopt as co
+    >>> robustness(co.read_network("example:clinic.bif"), "lung", given={"xray": "no"}).choice
+    'no'
+    """
+    if not 0 < rel_tol < 1:
+        raise InputError(f"The tolerance rel_tol must lie between 0 and 1, not {rel_tol}.")
+    deadline = as_deadline(time_limit)
+    started = deadline.elapsed
+    parameter, widened, level, largest = _scale(network)
+    options: dict[str, Any] = {"solver": solver, "formulation": formulation, "jobs": jobs, "seed": seed}
+
+    def decision_at(level: float) -> Decision:
+        share = deadline.within(_PROBE_SHARE * deadline.remaining)
+        question = {"given": given, "do": do, "utilities": utilities, "criterion": criterion}
+        return decide(widened(level), target, time_limit=share, **question | options)
+
+    bracket, choice, last_status = _Bracket(0.0 if parameter == "epsilon" else _SMALLEST, largest, rel_tol), None, "gap"
+    with deadline.catching_ctrl_c():
+        next_level: float | None = level
+        for _ in range(_MOST_PROBES):
+            if next_level is None:
+                break
+            decision = decision_at(next_level)
+            if decision.choice is not None and choice in (None, decision.choice):
+                choice, bracket.holds = decision.choice, next_level
+            elif decision.exact or (choice is not None and choice not in decision.kept):
+                bracket.fails = next_level
+            else:
+                bracket.unproved.append(next_level)
+                last_status = decision.status
+            next_level = None if deadline.expired else bracket.next_level()
+    status: Any = "interrupted" if deadline.interrupted else "time_limit" if deadline.expired else last_status
+    return Robustness(
+        parameter=parameter,
+        choice=choice,
+        holds_at=math.nan if choice is None else bracket.holds,
+        fails_at=bracket.fails,
+        status="exact" if bracket.closed else status,
+        seconds=deadline.elapsed - started,
+    )
+
+
+def _scale(network: CredalNetwork) -> tuple[str, Callable[[float], CredalNetwork], float, float]:
+    """The parameter, the network at each level of it, the level to try first, and the largest."""
+    if isinstance(network, BayesianNetwork):
+        return "epsilon", lambda epsilon: contaminate(network, epsilon) if epsilon else network, 0.0, 1.0
+    estimator: Any = network.estimator
+    if network.counts is None or not network.model.endswith("-idm") or not hasattr(estimator, "s"):
+        raise InputError(
+            f"The model {network.model} has no s or ε to vary. Give a precise network, or an IDM fitted to data."
+        )
+    return "s", lambda s: replace(estimator, s=s).fit_counts(network.counts), estimator.s, _LARGEST_S
+
+
+class _Bracket:
+    """The levels tried so far. Near the threshold a decision is a near tie, which may be left `unproved`."""
+
+    def __init__(self, smallest: float, largest: float, rel_tol: float) -> None:
+        self._smallest, self._largest, self._rel_tol = smallest, largest, rel_tol
+        self.holds, self.fails, self.unproved = -math.inf, math.inf, list[float]()
+
+    @property
+    def closed(self) -> bool:
+        return self._between(self.holds, self.fails, self._rel_tol) is None
+
+    def next_level(self) -> float | None:
+        """A level in the wider of the two stretches beside those that are unproved."""
+        inside = [level for level in self.unproved if self.holds < level < self.fails]
+        if not inside:
+            return self._between(self.holds, self.fails, self._rel_tol)
+        stretches = sorted([(self.holds, min(inside)), (max(inside), self.fails)], key=lambda ends: ends[0] - ends[1])
+        levels = (self._between(*ends, self._rel_tol / 4) for ends in stretches)
+        return next((level for level in levels if level is not None), None)
+
+    def _between(self, low: float, high: float, rel_tol: float) -> float | None:
+        if low >= self._largest or high <= self._smallest:
+            return None
+        if math.isinf(high):
+            return min(_STRIDE * low or 1 / _STRIDE, self._largest)
+        if math.isinf(low):
+            return max(high / _STRIDE**2, self._smallest)
+        return (low + high) / 2 if high - low > max(rel_tol * high, _SMALLEST**2) else None
