@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -10,12 +11,29 @@ from credalopt.cli.data_options import DataOptions
 from credalopt.cli.model_options import ModelOptions
 from credalopt.cli.networks import NetworkOptions, Source
 from credalopt.cli.option_groups import with_option_groups
-from credalopt.cli.options import Jobs, Json, Seed, Solver, TimeLimit
+from credalopt.cli.options import Jobs, Json, Seed, Solver
 from credalopt.cli.printing import print_json, print_table, progress_line
 from credalopt.cli.query_options import Formulation, QueryOptions, RelativeTolerance, Tolerance
+from credalopt.cli.study_options import Plot, Scheduler
+from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
     from credalopt.inference.result import Bounds, Interval
+    from credalopt.networks.base import CredalNetwork
+
+_DEFAULT_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    queries: Annotated[
+        str | None, Option("--queries", metavar="FILE", help="A table with one query in each row, to run in parallel.")
+    ] = None
+    time_limit_each: Annotated[
+        float | None,
+        Option("--time-limit-each", metavar="SECONDS", help="For each of --queries. Default: 10, or an even share."),
+    ] = None
+    scheduler: Scheduler = None
 
 
 @with_option_groups
@@ -25,9 +43,13 @@ def command(
     network_options: NetworkOptions,
     model: ModelOptions,
     reading: DataOptions,
+    batch: BatchOptions,
     solver: Solver = "auto",
     formulation: Formulation = "auto",
-    time_limit: TimeLimit = 10.0,
+    time_limit: Annotated[
+        float | None,
+        Option("--time-limit", metavar="SECONDS", help="Stop then, with the best valid answer so far. Default: 10."),
+    ] = None,
     tol: Tolerance = 1e-6,
     rel_tol: RelativeTolerance = 1e-3,
     jobs: Jobs = None,
@@ -35,30 +57,108 @@ def command(
     witness: Annotated[
         str | None, Option("--witness", metavar="FILE", help="Save the priors and networks that attain the bounds.")
     ] = None,
+    beside: Annotated[
+        list[str] | None,
+        Option("--beside", metavar="MODEL", help="Also this model: local-idm, or likelihood,gamma=0.5. Repeatable."),
+    ] = None,
+    plot: Plot = None,
     json: Json = False,
 ) -> None:
     """Certified lower and upper bounds on a probability or an expectation."""
+    if batch.queries is None and batch != BatchOptions():
+        raise InputError("--scheduler and --time-limit-each are for a batch. Give its file with --queries.")
+    if batch.queries is not None and (witness is not None or beside):
+        raise InputError("--witness and --beside are for one query, so they do not go with --queries.")
+    if batch.queries is None and time_limit is None:
+        time_limit = _DEFAULT_SECONDS
     network, deadline = network_options.load(source, model, reading, time_limit, jobs)
+    asked = query.question(network.dag) | {"tol": tol, "rel_tol": rel_tol, "jobs": jobs, "seed": seed}
+    method = {"solver": solver, "formulation": formulation}
+    if batch.queries is not None:
+        _plot(_run_batch(network, batch.queries, batch, asked | method | {"time_limit": deadline}, json), plot)
+        return
+
+    networks = {network.model: network} | _other_networks(network, beside or [])
+    results: dict[str, Bounds] = {}
     with progress_line() as show:
-        result = network.bounds(
-            **query.question(network.dag),
-            solver=solver,
-            formulation=formulation,
-            time_limit=deadline,
-            tol=tol,
-            rel_tol=rel_tol,
-            jobs=jobs,
-            seed=seed,
-            progress=lambda intervals: show(_progress(intervals)),
-        )
+        for label, own in networks.items():
+            results[label] = own.bounds(
+                **asked | (method if own is network else {}),
+                time_limit=deadline.within(deadline.remaining / (len(networks) - len(results))) if beside else deadline,
+                progress=lambda intervals: show(_progress(intervals)),
+            )
+    result, *others = results.values()
     if witness is not None:
         from credalopt.formats.witness_json import write_witnesses
 
         write_witnesses(network, result, witness)
     if json:
-        print_json(result.to_dict())
+        extra = [{"label": label, **other.to_dict()} for label, other in zip(list(results)[1:], others, strict=True)]
+        print_json(result.to_dict() | ({"beside": extra} if beside else {}))
     else:
-        _print_bounds(result, tol)
+        for label, own_result in results.items():
+            _print_bounds(replace(own_result, model=label), tol)
+    _plot(results, plot)
+
+
+def _run_batch(
+    network: "CredalNetwork", path: str, batch: BatchOptions, arguments: dict[str, Any], json: bool
+) -> dict[str, "Bounds"]:
+    from credalopt.inference.result import Bounds
+    from credalopt.studies.batch import HEADER, bound_queries
+
+    with progress_line() as show:
+        answers = bound_queries(
+            network, path, **arguments, time_limit_each=batch.time_limit_each, scheduler=batch.scheduler, progress=show
+        )
+    if json:
+        print_json(answers.to_dict())
+    else:
+        print_table(HEADER, answers.cells(_digits(arguments["tol"])), title=f"{answers.title}, {answers.seconds:.2f} s")
+    labels = [name if answers.names.count(name) == 1 else f"{name} ({n})" for n, name in enumerate(answers.names, 1)]
+    return {label: answer for label, answer in zip(labels, answers.answers, strict=True) if isinstance(answer, Bounds)}
+
+
+def _other_networks(network: "CredalNetwork", models: list[str]) -> dict[str, "CredalNetwork"]:
+    """Fitted to the same counts, and with the same s unless they give their own."""
+    from credalopt.networks.catalog import make_estimator
+
+    networks = {}
+    for text in models:
+        if network.counts is None:
+            raise InputError("--beside fits other models to the same counts, so it needs data and one graph.")
+        name, *pairs = (part.strip() for part in text.split(","))
+        parameters = {
+            key.strip().replace("-", "_"): _value(value) for key, _, value in (p.partition("=") for p in pairs)
+        }
+        if getattr(make_estimator(name), "s", None) and (size := getattr(network.estimator, "s", None)):
+            parameters.setdefault("s", size)
+        if text == network.model:
+            raise InputError(f"--beside {text} repeats the model. Give it a parameter, as in local-idm,s=4.")
+        try:
+            estimator = make_estimator(name, **parameters)
+        except TypeError:
+            raise InputError(
+                f"--beside takes a model and its parameters, as in issdm,s-range=1 4; not {text!r}."
+            ) from None
+        networks[text] = estimator.fit_counts(network.counts)
+    return networks
+
+
+def _value(text: str) -> object:
+    try:
+        numbers = tuple(map(float, text.split()))
+    except ValueError:
+        return text.strip()
+    return numbers[0] if len(numbers) == 1 else numbers
+
+
+def _plot(results: Mapping[str, "Bounds"], path: str | None) -> None:
+    if path is not None:
+        from credalopt.plots.canvas import save_figure
+        from credalopt.plots.intervals import plot_intervals
+
+        save_figure(plot_intervals(results), path)
 
 
 def _progress(intervals: Mapping[str, "Interval"]) -> str:
@@ -66,10 +166,13 @@ def _progress(intervals: Mapping[str, "Interval"]) -> str:
     return f"{name}: {widest!r}, gap {widest.gap:.1e}"
 
 
+def _digits(tol: float) -> int:
+    return min(max(6, 1 - math.floor(math.log10(tol))), 12) if 0 < tol < math.inf else 7
+
+
 def _print_bounds(result: "Bounds", tol: float) -> None:
-    digits = min(max(6, 1 - math.floor(math.log10(tol))), 12) if 0 < tol < math.inf else 7
     rows = [
-        (name, *entry.cells(digits), " / ".join(dict.fromkeys(entry.certified_by.values())))
+        (name, *entry.cells(_digits(tol)), " / ".join(dict.fromkeys(entry.certified_by.values())))
         for name, entry in result.items()
     ]
     header = (result.target or "", "lower", "attained", "attained", "upper", "exact", "certified by")

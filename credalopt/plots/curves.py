@@ -1,0 +1,59 @@
+"""Panels of curves, for experiments."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from credalopt.plots.canvas import add_legend, drawing, line_style, new_figure, plain_numbers
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`curves` holds the points of each label. The x axis is logarithmic."""
+
+    curves: Mapping[str, Sequence[tuple[float, float]]]
+    title: str
+    x_label: str
+    y_label: str
+    log_y: bool = False
+
+    @classmethod
+    def of(
+        cls, rows: Sequence[Mapping[str, Any]], x: str, y: str, label: str, *texts: str, log_y: bool = False
+    ) -> "Panel":
+        """`x`, `y` and `label` name columns, and `texts` are the title and the labels of the axes."""
+        curves: dict[str, list[tuple[float, float]]] = {}
+        for row in sorted(rows, key=lambda row: row[x]):
+            curves.setdefault(str(row[label]), []).append((row[x], math.nan if row[y] is None else row[y]))
+        title, x_label, y_label = texts
+        return cls(curves, title, x_label, y_label, log_y)
+
+
+@drawing
+def plot_curves(panels: Sequence[Panel], title: str, across: int) -> "Figure":
+    """The panels have the same labels, and share one legend."""
+    across = min(across, len(panels))
+    down = math.ceil(len(panels) / across)
+    figure = new_figure(3.7 * across + 1.8, 3.1 * down + 0.4)
+    figure.suptitle(title)
+    for number, panel in enumerate(panels, 1):
+        axes = figure.add_subplot(down, across, number, title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+        lines = [
+            axes.plot(*zip(*points, strict=True), **line_style(place, marked=True))[0]
+            for place, points in enumerate(panel.curves.values())
+        ]
+        axes.set_xscale("log")
+        axes.set_xticks(sorted({x for points in panel.curves.values() for x, _ in points}))
+        plain_numbers(axes.xaxis)
+        values = [y for points in panel.curves.values() for _, y in points if y > 0]
+        if panel.log_y and values and max(values) > 10 * min(values):
+            axes.set_yscale("log", nonpositive="mask")
+            plain_numbers(axes.yaxis)
+        axes.grid(alpha=0.3)
+        if number == across:
+            add_legend(axes, lines, panel.curves)
+    return figure

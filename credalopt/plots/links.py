@@ -1,0 +1,104 @@
+"""A graph, or the necessary and possible links of a set of graphs."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from credalopt.plots.canvas import COLOURS, add_legend, drawing, new_figure
+from credalopt.plots.layers import layered_positions
+from credalopt.support.limits import Limit
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from matplotlib.figure import Figure
+
+    from credalopt.structure.sets.result import GraphSet
+
+FIGURE_NODES = Limit("FIGURE_NODES", 500, "variables")
+
+Link = tuple[Any, Any]
+
+_NECESSARY: dict[str, Any] = {"color": "0.1", "linewidth": 1.5}
+_POSSIBLE: dict[str, Any] = {"color": COLOURS[1], "linewidth": 1.1, "linestyle": (0, (4, 2.5))}
+_BENDS = (0.0, 0.15, -0.15, 0.3, -0.3, 0.45, -0.45, 0.6, -0.6)
+# In inches.
+_LETTER, _PADDING, _HALF_HEIGHT, _LAYER, _SPACE = 0.042, 0.1, 0.14, 0.95, 0.3
+
+
+@drawing
+def plot_graph(graph: "GraphSet | nx.DiGraph[Any]", *, title: str | None = None) -> "Figure":
+    """A directed graph with its arcs; or a set of graphs, with necessary links solid and possible ones dashed."""
+    from matplotlib.lines import Line2D
+
+    from credalopt.structure.sets.result import GraphSet
+
+    if not isinstance(graph, GraphSet):
+        arcs = list(graph.edges)
+        return _draw(list(graph), arcs, [(arc, _NECESSARY) for arc in arcs], "-|>", title or "")
+    best = [(parent, child) for child, own in graph[0].parents.items() for parent in own] if len(graph) else []
+    links = [*((link, _POSSIBLE) for link in graph.possible), *((link, _NECESSARY) for link in graph.necessary)]
+    figure = _draw(graph.names, best, links, "-", graph.title if title is None else title)
+    caveat = "" if graph.links_exact else ", among the graphs found"
+    keys = [Line2D([], [], **style) for style in (_NECESSARY, _POSSIBLE)]
+    add_legend(figure.axes[0], keys, [f"necessary{caveat}", f"possible{caveat}"])
+    return figure
+
+
+def _draw(
+    nodes: Sequence[Any], arcs: Sequence[Link], links: Sequence[tuple[Link, dict[str, Any]]], head: str, title: str
+) -> "Figure":
+    """The `arcs` set the layers. One unit of the axes is one inch, so that no two labels overlap."""
+    from unicodedata import east_asian_width
+
+    from matplotlib.patches import FancyArrowPatch
+
+    FIGURE_NODES.check(len(nodes), "The figure")
+    numbers = {node: number for number, node in enumerate(nodes)}
+    letters = np.array(
+        [sum(2 if east_asian_width(c) in "WF" else 1.15 if c.isupper() else 1 for c in str(n)) for n in nodes]
+    )
+    half_widths = _LETTER * letters + _PADDING
+    pairs = [(numbers[a], numbers[b]) for (a, b), _ in links]
+    points = layered_positions([(numbers[a], numbers[b]) for a, b in arcs], pairs, 2 * half_widths + _SPACE)
+    points[:, 1] *= -_LAYER
+    left, right = (points[:, 0] - half_widths).min(initial=-1) - 0.4, (points[:, 0] + half_widths).max(initial=1) + 0.4
+    bottom = points[:, 1].min(initial=0) - 0.45
+
+    figure = new_figure(right - left, 0.45 - bottom)
+    figure.set_layout_engine("none")
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, 0.45), title=title)
+    axes.set_axis_off()
+    box = {"boxstyle": "round,pad=0.35", "facecolor": "#EAF2F8", "edgecolor": COLOURS[0]}
+    labels = [
+        axes.text(x, y, str(node), ha="center", va="center", bbox=box, fontsize=9, zorder=1)
+        for node, (x, y) in zip(nodes, points, strict=True)
+    ]
+    for (a, b), (_, style) in zip(pairs, links, strict=True):
+        arrow = FancyArrowPatch(
+            tuple(points[a]),
+            tuple(points[b]),
+            arrowstyle=head,
+            connectionstyle=f"arc3,rad={_bend(points, half_widths, a, b)}",
+            patchA=labels[a].get_bbox_patch(),
+            patchB=labels[b].get_bbox_patch(),
+            mutation_scale=12,
+            zorder=2,
+            clip_on=False,
+            **style,
+        )
+        axes.add_patch(arrow).set_in_layout(False)
+    return figure
+
+
+def _bend(points: Any, half_widths: Any, start: int, end: int) -> float:
+    """The least bend with which a link passes through the fewest other labels."""
+    along = np.linspace(0, 1, 60)[:, None]
+    step, others = points[end] - points[start], np.setdiff1d(np.arange(len(points)), [start, end])
+    reach = np.column_stack([half_widths[others], np.full(len(others), _HALF_HEIGHT)]) + 0.04
+
+    def labels_hit(bend: float) -> int:
+        curve = points[start] + along * step + 2 * along * (1 - along) * bend * np.array([step[1], -step[0]])
+        return int((np.abs(curve[:, None] - points[others]) < reach).all(axis=2).any(axis=0).sum())
+
+    return min(_BENDS, key=labels_hit)

@@ -1,0 +1,210 @@
+"""Many queries of one network."""
+
+import logging
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from credalopt.data.places import located
+from credalopt.formats.files import FilePath
+from credalopt.inference.query import build_query, event_states
+from credalopt.inference.result import COLUMNS, Bounds
+from credalopt.inference.search import Settings
+from credalopt.networks.base import CredalNetwork
+from credalopt.studies.pool import Pool, open_pool
+from credalopt.studies.query_file import merged, read_queries
+from credalopt.studies.tables import html_table, text_table
+from credalopt.support.clock import Deadline, as_deadline
+from credalopt.support.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+HEADER = ("query", "state", *COLUMNS, "status")
+
+_QUESTION = ("target", "state", "given", "event", "expectation", "do")
+_SECONDS_EACH = 10.0
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    """`status` is "error", as for impossible evidence, or "interrupted"."""
+
+    status: str
+    message: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"status": self.status, "message": self.message, "bounds": {}}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Batch:
+    """The answer to each query, in order. It keeps no witnesses, which would fill the memory."""
+
+    names: tuple[str, ...]
+    answers: tuple[Bounds | Unanswered, ...]
+    model: str
+    seconds: float
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    def __getitem__(self, place: int) -> Bounds | Unanswered:
+        return self.answers[place]
+
+    @property
+    def status(self) -> str:
+        """The worst of the answers'."""
+        statuses = {answer.status for answer in self.answers}
+        worst_first = ("interrupted", "error", "uncertified", "time_limit", "gap")
+        return next((status for status in worst_first if status in statuses), "exact")
+
+    @property
+    def title(self) -> str:
+        exact = sum(answer.status == "exact" for answer in self.answers)
+        return f"{exact} of {len(self)} queries exact under {self.model}"
+
+    def cells(self, digits: int = 6) -> list[tuple[str, ...]]:
+        """The HEADER as text, with the certified values rounded outward."""
+        rows: list[tuple[str, ...]] = []
+        for name, answer in zip(self.names, self.answers, strict=True):
+            if isinstance(answer, Unanswered):
+                rows.append((name, *[""] * (len(COLUMNS) + 1), f"{answer.status}: {answer.message}"))
+            else:
+                rows += [(name, state, *entry.cells(digits), answer.status) for state, entry in answer.items()]
+        return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `credalopt bounds --queries --json` prints."""
+        queries = [{"name": name, **answer.to_dict()} for name, answer in zip(self.names, self.answers, strict=True)]
+        return {"model": self.model, "status": self.status, "seconds": self.seconds, "queries": queries}
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = [
+            {"query": query["name"], "state": state, "status": query["status"], **entry}
+            for query in self.to_dict()["queries"]
+            for state, entry in (query["bounds"] or {None: {}}).items()
+        ]
+        return pd.DataFrame(rows, columns=list(HEADER))
+
+    def __repr__(self) -> str:
+        return text_table(self.title, HEADER, self.cells())
+
+    def _repr_html_(self) -> str:
+        return html_table(self.title, HEADER, self.cells())
+
+
+def bound_queries(
+    network: CredalNetwork,
+    queries: FilePath | Iterable[Mapping[str, Any]],
+    *,
+    solver: str = "auto",
+    formulation: str = "auto",
+    time_limit: float | Deadline | None = None,
+    time_limit_each: float | None = None,
+    tol: float = 1e-6,
+    rel_tol: float = 1e-3,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    seed: int = 0,
+    progress: Callable[[str], None] | None = None,
+    **shared: Any,
+) -> Batch:
+    """Bound each of `queries`: a table in a file, or dictionaries of the arguments of `bounds` and perhaps a `name`.
+
+    Further arguments, such as `target`, are shared by the queries. `time_limit` is for the whole batch, and
+    `time_limit_each` for one query; with neither, each query has 10 seconds.
+    """
+    deadline, settings = as_deadline(time_limit), Settings(solver, formulation, tol, rel_tol, seed)
+    asked = _checked(network, queries, shared, settings)
+    if time_limit_each is None:
+        time_limit_each = _SECONDS_EACH if math.isinf(deadline.remaining) else math.inf
+    Deadline(time_limit_each)  # refuses a bad limit
+    names = [str(query.pop("name", None) or _described(query)) for query in asked]
+    answers: list[Bounds | Unanswered] = [Unanswered("interrupted", "It did not finish.")] * len(asked)
+    try:
+        with open_pool(jobs, scheduler) as pool:
+            task = partial(_answer, network, settings)
+            _answer_all(pool, task, asked, answers, deadline, time_limit_each, progress or (lambda _: None))
+    except KeyboardInterrupt:
+        logging.getLogger("credalopt").warning("Interrupted. These are the answers so far.")
+    return Batch(tuple(names), tuple(answers), network.model, deadline.elapsed)
+
+
+def _checked(
+    network: CredalNetwork,
+    queries: FilePath | Iterable[Mapping[str, Any]],
+    shared: Mapping[str, Any],
+    settings: Settings,
+) -> list[dict[str, Any]]:
+    """Whatever would spoil every query, or is a slip in one, is refused before any is solved."""
+    for key in sorted(shared.keys() - set(_QUESTION)):
+        raise unknown_name("argument", key, _QUESTION)
+    if settings.formulation != "auto":
+        network._formulation_name(settings.formulation)
+    if settings.solver != "auto":
+        from credalopt_solvers import get_solver
+
+        get_solver(settings.solver)
+    if isinstance(queries, str | os.PathLike):
+        return read_queries(queries, network.dag, shared)
+    asked = [merged(shared, query) for query in queries]
+    for number, query in enumerate(asked, 1):
+        with located(f"query {number}"):
+            for key in sorted(query.keys() - {"name", *_QUESTION}):
+                raise unknown_name("key", key, ("name", *_QUESTION))
+            build_query(network.dag, **{key: query.get(key) for key in _QUESTION})
+    return asked
+
+
+def _described(query: Mapping[str, Any]) -> str:
+    def pairs(key: str) -> list[str]:
+        return [f"{name}={state}" for name, state in (query.get(key) or {}).items()]
+
+    event = [f"{name}={' or '.join(event_states(states))}" for name, states in (query.get("event") or {}).items()]
+    asked = event if query.get("target") is None else [str(query["target"])]
+    parts = (asked, pairs("given") + [f"do({pair})" for pair in pairs("do")])
+    return " | ".join(", ".join(part) for part in parts if part)
+
+
+def _answer_all(
+    pool: Pool,
+    answer: Callable[[tuple[dict[str, Any], float]], Bounds | Unanswered],
+    asked: list[dict[str, Any]],
+    answers: list[Bounds | Unanswered],
+    deadline: Deadline,
+    most_seconds: float,
+    progress: Callable[[str], None],
+) -> None:
+    """Each query gets an even share of the time. What the quick ones leave goes to a fresh try at the others."""
+    waiting, seconds = list(range(len(asked))), -1.0
+    while waiting:
+        share = min(most_seconds, deadline.remaining / math.ceil(len(waiting) / pool.size))
+        if share <= 2 * seconds:
+            return
+        seconds, tasks = share, [(asked[place], share) for place in waiting]
+        progress(f"0 of {len(tasks)} queries")
+        for count, (place, found) in enumerate(pool.finished(answer, tasks), 1):
+            if found.status != "interrupted" or isinstance(answers[waiting[place]], Unanswered):
+                answers[waiting[place]] = found
+            if found.status == "interrupted":
+                raise KeyboardInterrupt
+            progress(f"{count} of {len(tasks)} queries")
+        waiting = [place for place in waiting if answers[place].status == "time_limit"]
+
+
+def _answer(network: CredalNetwork, settings: Settings, task: tuple[dict[str, Any], float]) -> Bounds | Unanswered:
+    from credalopt_solvers.errors import SolverRefusal
+
+    query, seconds = task
+    try:
+        result = network.bounds(**query, **vars(settings), time_limit=seconds, jobs=1)
+    except (InputError, SolverRefusal) as error:
+        return Unanswered("error", str(error))
+    bare = {name: replace(entry, lower_witness=None, upper_witness=None) for name, entry in result.items()}
+    return replace(result, intervals=bare)

@@ -1,0 +1,86 @@
+"""The experiments, by name."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
+from inspect import signature
+from numbers import Integral
+from typing import Any
+
+from credalopt.multinomial.checks import checked_choice, checked_gamma, checked_positive, checked_range
+from credalopt.networks.catalog import flag
+from credalopt.studies.experiments.result import Bench, Experiment
+from credalopt.studies.pool import open_pool
+from credalopt.support.errors import InputError
+from credalopt.support.limits import Limit
+
+EXPERIMENT_REPEATS = Limit("EXPERIMENT_REPEATS", 10_000, "repeats")
+
+#: Each experiment's module in this package, and its function.
+EXPERIMENTS = {
+    "prior-mismatch": ("log_score", "prior_mismatch"),
+    "maximum-entropy": ("log_score", "maximum_entropy"),
+    "interval-width": ("widths", "interval_width"),
+    "indirect": ("indirect", "indirect"),
+    "bdeu-density": ("density", "bdeu_density"),
+    "nested-links": ("nested", "nested_links"),
+}
+
+
+def run_experiment(
+    name: str,
+    *,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[str], None] | None = None,
+    **settings: Any,
+) -> Experiment:
+    """Run one of the built-in experiments. docs/experiments.md lists them, with their settings.
+
+    >>> run_experiment("prior-mismatch", alphas=[1], jobs=1).rows[0]["regret"]
+    0.0
+    """
+    name = checked_choice(name, "experiment", EXPERIMENTS)
+    module, function = EXPERIMENTS[name]
+    experiment = getattr(import_module(f"credalopt.studies.experiments.{module}"), function)
+    chosen = {key: parameter.default for key, parameter in list(signature(experiment).parameters.items())[1:]}
+    for key, value in settings.items():
+        if key not in chosen:
+            raise InputError(
+                f"The experiment {name} does not take {flag(key)}. It takes {', '.join(map(flag, chosen))}."
+            )
+        chosen[key] = _setting(key, value, several=isinstance(chosen[key], tuple))
+    if module != "log_score":
+        EXPERIMENT_REPEATS.check(chosen["repeats"], "The experiment")
+    seed = _whole(seed, "seed", 0)
+    with open_pool(jobs, scheduler) as pool:
+        findings = experiment(Bench(pool, seed, progress or (lambda _: None)), **chosen)
+    return Experiment(name, chosen | {"seed": seed}, findings)
+
+
+def _setting(key: str, value: Any, *, several: bool) -> Any:
+    """One value stands for a list of one, and a list of one for its value."""
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    values = tuple(dict.fromkeys(_checked(key, entry) for entry in value)) if is_list else (_checked(key, value),)
+    if not values or (len(values) > 1 and not several):
+        raise InputError(f"In this experiment {flag(key)} takes {'at least ' * several}one value, not {len(values)}.")
+    return values if several else values[0]
+
+
+def _checked(key: str, value: Any) -> Any:
+    if key in ("records", "repeats", "max_parents"):
+        return _whole(value, key, 0 if key == "max_parents" else 1)
+    if key in ("alphas", "ess", "s", "time_limit"):
+        return checked_positive(value, flag(key))
+    if key in ("gamma", "gammas"):
+        return checked_gamma(value)
+    if key == "ranges":
+        return checked_range(value if isinstance(value, Iterable) else (value, value))
+    return os.fspath(value) if key == "network" else value
+
+
+def _whole(value: Any, key: str, least: int) -> int:
+    if not (isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())) or value < least:
+        raise InputError(f"{flag(key)} takes whole numbers of {least} or more, not {value!r}.")
+    return int(value)

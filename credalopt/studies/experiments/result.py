@@ -1,0 +1,99 @@
+"""What an experiment gives, and what it is given to run on."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from credalopt.formats.files import FilePath
+from credalopt.plots.curves import Panel, plot_curves
+from credalopt.studies.pool import Pool
+from credalopt.studies.rows import Row
+from credalopt.studies.tables import html_table, shown, text_table, write_csv
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_Task = TypeVar("_Task")
+_Answer = TypeVar("_Answer")
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Each task draws from a stream of its own, so the results do not depend on where or when it runs."""
+
+    pool: Pool
+    seed: int
+    progress: Callable[[str], None]
+
+    def map(self, function: Callable[[_Task], _Answer], tasks: Sequence[_Task]) -> list[_Answer]:
+        answers: dict[int, _Answer] = {}
+        self.progress(f"0 of {len(tasks)} tasks")
+        for place, answer in self.pool.finished(function, tasks):
+            answers[place] = answer
+            self.progress(f"{len(answers)} of {len(tasks)} tasks")
+        return [answers[place] for place in range(len(tasks))]
+
+
+@dataclass(frozen=True)
+class Findings:
+    title: str
+    rows: Sequence[Row]
+    panels: Sequence[Panel]
+    #: How many panels stand side by side.
+    across: int = 3
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Experiment:
+    """A table of `rows`, and a figure. The same `settings` give the same rows, unless a time limit cuts in."""
+
+    name: str
+    settings: Mapping[str, Any]
+    _findings: Findings
+
+    @property
+    def title(self) -> str:
+        return self._findings.title
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        return tuple(self._findings.rows)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.rows[0])
+
+    def cells(self) -> list[list[str]]:
+        return [[shown(cell) for cell in row.values()] for row in self.rows]
+
+    def figure(self) -> "Figure":
+        return plot_curves(self._findings.panels, self.title, self._findings.across)
+
+    def write_csv(self, path: FilePath) -> None:
+        write_csv(path, self.columns, self.rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `credalopt experiment --json` prints."""
+        return {"experiment": self.name, "title": self.title, "settings": dict(self.settings), "rows": list(self.rows)}
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(list(self.rows))
+
+    def __repr__(self) -> str:
+        return text_table(self.title, self.columns, self.cells())
+
+    def _repr_html_(self) -> str:
+        return html_table(self.title, self.columns, self.cells())
+
+
+def mean_of(rows: Sequence[Row], column: str) -> float | None:
+    return float(np.mean([row[column] for row in rows])) if rows else None
+
+
+def standard_error(values: Any) -> float | None:
+    return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None

@@ -1,0 +1,132 @@
+"""Write the optimisation problem behind a bound or a best graph, for any solver to read."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from credalopt.data.dataset import Dataset, as_dataset
+from credalopt.formats.files import FilePath, write_text
+from credalopt.inference.query import build_query
+from credalopt.multinomial.checks import checked_choice
+from credalopt.networks.base import CredalNetwork
+from credalopt.structure.constraints import Constraints
+from credalopt.structure.learn import DEFAULT_SCORE, ParentLimit, _branch_and_cut, _candidates
+from credalopt.structure.parent_sets import ParentSets
+from credalopt.structure.scores import Score
+from credalopt.studies.plan import SIDES, STRUCTURE_FORMULATIONS
+from credalopt.support.clock import Deadline
+from credalopt.support.errors import InputError
+from credalopt_solvers import Problem, mccormick, write_problem
+from credalopt_solvers.writing import SUFFIXES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HEADER = {"format": "credalopt-names", "version": 1}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Export:
+    """`names` maps the names in the file at `path` to ours. It is saved at `names_path`."""
+
+    problem: Problem
+    formulation: str
+    path: str
+    names_path: str
+    names: Mapping[str, str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `credalopt export --json` prints."""
+        problem = self.problem
+        return {
+            "output": self.path,
+            "names": self.names_path,
+            "formulation": self.formulation,
+            "sense": "max" if problem.maximize else "min",
+            "columns": problem.column_count,
+            "integers": int(problem.integer.sum()),
+            "rows": problem.row_count,
+            "nonzeros": int(problem.matrix.nnz),
+            "products": len(problem.products),
+        }
+
+    def __repr__(self) -> str:
+        return f"Wrote {self.path}: {self.formulation}, {self.problem!r}. Its names are in {self.names_path}."
+
+
+def export_bound(
+    network: CredalNetwork,
+    path: FilePath,
+    target: object = None,
+    *,
+    side: str = "upper",
+    formulation: str = "auto",
+    relax: bool = False,
+    **question: Any,
+) -> Export:
+    """Write the program whose optimum is the lower or the upper bound of a query, as .lp, .mps or .nl.
+
+    The query is stated as for `bounds`, and a target needs a `state` or an `expectation`. With `relax`, products give
+    way to their McCormick relaxation, whose optimum is an outer bound.
+    """
+    check_export_path(path)
+    side, query = checked_choice(side, "side", SIDES), build_query(network.dag, target, **question)
+    if len(query.payoffs) > 1:
+        raise InputError(f"A file holds one bound, so give a --state. Choose from: {', '.join(query.payoffs)}.")
+    (payoff,) = query.payoffs.values()
+    name = network.formulations[0] if formulation == "auto" and network.formulations else formulation.lower()
+    problem = network.formulate(query, payoff if side == "upper" else -payoff, name).problem
+    if side == "lower":
+        problem = replace(problem, cost=-problem.cost, offset=-problem.offset, maximize=False)
+    if relax and "products" in problem.features:
+        problem, name = mccormick(problem), f"{name}, relaxed"
+    return _write(problem, name, path, {})
+
+
+def export_structure(
+    source: "Dataset | pd.DataFrame | ParentSets",
+    path: FilePath,
+    *,
+    score: Score = DEFAULT_SCORE,
+    max_parents: ParentLimit = "auto",
+    constraints: Constraints | None = None,
+    formulation: str = "auto",
+    jobs: int | None = None,
+) -> Export:
+    """Write the integer program whose optimum is the best graph's score, as .lp, .mps or .nl.
+
+    Order variables rule out cycles in every formulation. "matroid" and "cluster" add their cuts that bind at the root.
+    """
+    from credalopt.structure.cuts import Cuts
+    from credalopt.structure.formulations import family_program
+
+    check_export_path(path)
+    name = checked_choice("order" if formulation == "auto" else formulation, "formulation", STRUCTURE_FORMULATIONS)
+    source = source if isinstance(source, ParentSets) else as_dataset(source)
+    table, rules = _candidates(source, score, max_parents, constraints, Deadline(), jobs, None)
+    cuts = Cuts.none(len(table.names))
+    if name != "order":
+        search = _branch_and_cut(table, rules, name)
+        search.solve(links=rules.links, node_limit=1)
+        cuts = search.binding_cuts()
+    families = {
+        f"family[{number}]": {"variable": child, "parents": parents, "score": local_score}
+        for number, (child, parents, local_score) in enumerate(table)
+    }
+    problem = family_program(table, rules.links, cuts, ordered=True)
+    return _write(problem, name, path, {"variables": table.names, "families": families})
+
+
+def check_export_path(path: FilePath) -> None:
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise InputError(f"Cannot write {path}. End the name with one of: {', '.join(SUFFIXES)}.")
+
+
+def _write(problem: Problem, formulation: str, path: FilePath, meanings: Mapping[str, Any]) -> Export:
+    names, names_path = write_problem(problem, os.path.expanduser(path)), f"{os.fspath(path)}.names.json"
+    content = {**_HEADER, "formulation": formulation, "names": names, **meanings}
+    write_text(names_path, json.dumps(content, ensure_ascii=False, indent=1) + "\n")
+    return Export(problem, formulation, os.fspath(path), names_path, names)

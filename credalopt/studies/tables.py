@@ -1,0 +1,37 @@
+"""Write rows of results as CSV."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import Any
+
+from credalopt.formats.files import FilePath, writing_text
+
+
+def write_csv(path: FilePath, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    with writing_text(path) as stream:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows([_as_text(row[column]) for column in columns] for row in rows)
+
+
+def _as_text(cell: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running a name as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def shown(cell: Any, digits: int = 4) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.{digits}g}" if abs(cell) < 10**digits else f"{cell:.1f}"
+    return "" if cell is None else str(cell)
+
+
+def text_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
+    return "\n".join([title, *lines])
+
+
+def html_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in (header, *rows))
+    return f"<table><caption>{escape(title)}</caption>{body}</table>"
