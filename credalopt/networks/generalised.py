@@ -5,10 +5,11 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from credalopt.data.dataset import Dataset, as_dataset
 from credalopt.data.variables import Variable
 from credalopt.graphs.batch import GraphBatch, firsts, numbered
 from credalopt.graphs.dag import Dag
@@ -23,6 +24,10 @@ from credalopt.networks.estimator import Estimator
 from credalopt.support.arrays import Floats, Ints
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import ImpossibleEvidenceError, InputError, WitnessError
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
 
 # Under one prior on the joint states, an answer depends only on the equivalence class of the query's ancestors.
 _JOINT_PRIORS = ("bdeu", "prior-network", "global-idm", "bounded-idm", "extreme-idm", "issdm")
@@ -79,6 +84,12 @@ class GeneralisedNetwork(CredalNetwork):
     def table_bounds(self, variable: object) -> tuple[Floats, Floats]:
         raise InputError("The members of a set of graphs have different tables. Ask for bounds on a probability.")
 
+    def check_data(self, data: "Dataset | pd.DataFrame") -> None:
+        records, names = records_for(self.graph, data), self.dag.names
+        for (child, parents), own in zip(self.graphs.families, self.family_counts, strict=True):
+            if not np.allclose(own, records.counts([names[node] for node in (*parents, child)]), rtol=1e-12, atol=0):
+                raise WitnessError(f"The model's counts for {names[child]!r} are not those of the data.")
+
     def distinct_members(self, query: Query | None = None) -> Ints:
         """A number for each member, such that equal ones have the same joint distributions, or answer `query` alike."""
         joint_priors = all(map(_has_joint_prior, self.estimators))
@@ -88,6 +99,9 @@ class GeneralisedNetwork(CredalNetwork):
         # Equivalent graphs differ on interventions.
         kinds = graphs.graph_numbers() if query and query.interventions else graphs.class_numbers()
         return numbered(zip(kinds.tolist(), self.estimator_numbers.tolist(), strict=True))
+
+    def to_separate(self) -> CredalNetwork:
+        raise InputError("The members of a set of graphs have different rows, so no one network of rows holds them.")
 
     def _searcher(self, query: Query, settings: Settings) -> Searcher:
         members = _Members(self, query, settings)
@@ -105,6 +119,12 @@ class GeneralisedNetwork(CredalNetwork):
             raise WitnessError(f"The witness's graph is not that of member {number}.")
         own = {key: value for key, value in witness.prior.items() if key not in ("member", "estimator")}
         member.check_witness(Witness(witness.dag, witness.tables, own))
+
+
+def records_for(graph: "nx.DiGraph[str]", data: "Dataset | pd.DataFrame") -> Dataset:
+    """The records, with the states that the graph declares."""
+    declared = [Variable(name, states) for name, states in graph.nodes(data="states") if states is not None]
+    return (data if isinstance(data, Dataset) else as_dataset(data, states=graph)).with_states(declared)
 
 
 def _has_joint_prior(estimator: Estimator[Any]) -> bool:

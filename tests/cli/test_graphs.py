@@ -2,6 +2,8 @@ import pytest
 
 import credalopt as co
 from credalopt.cli.graph_sets import fit_graph_set
+from credalopt.formats.graph_set_json import NETWORK_FORMAT
+from credalopt.formats.model_json import OWN_FORMATS
 
 COLUMNS = ["age", "smoke", "lung", "xray"]
 CLINIC = ("example:clinic.csv", "--columns", ",".join(COLUMNS))
@@ -47,9 +49,10 @@ def test_a_capped_stream(cli):
 
 
 def test_constraints_and_another_score(cli):
-    answer = cli("graphs", *CLINIC, "--score", "bic", "--require", "age", "xray", "--json").json
-    assert ["age", "xray"] in answer["necessary"]
-    assert answer["members"][0][0]["ess"] is None
+    answer = cli("graphs", *CLINIC, "--score", "bic", "--tier", "xray", "--tier", "lung,smoke", "--json").json
+    members = [member for group in answer["members"] for member in group]
+    assert all("[xray]" in member["graph"] or "[xray|age]" in member["graph"] for member in members)
+    assert {member["ess"] for member in members} == {None}
 
 
 def test_a_score_file_warns_if_it_was_pruned_for_the_optimum(cli, tmp_path):
@@ -60,6 +63,21 @@ def test_a_score_file_warns_if_it_was_pruned_for_the_optimum(cli, tmp_path):
     outcome = cli("graphs", scores, "--json")
     assert (outcome.err, outcome.json["count"]) == ("", co.learn_graphs(clinic(), ess=1).count)
     assert cli("graphs", scores, "--method", "nested").status == 2
+
+
+def test_bounds_over_a_stored_set_have_witnesses_that_verify(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(OWN_FORMATS, "generalised", (NETWORK_FORMAT, "graph_set_json"))
+    stored, witness = tmp_path / "set.json", tmp_path / "witness.json"
+    cli("graphs", *CLINIC, "--output", stored)
+    query = ("bounds", *CLINIC, "--graph", stored, "--target", "lung", "--given", "age=old", "--json")
+    own, wider = cli(*query, "--witness", witness).json, cli(*query, "--model", "local-idm", "--s", "8").json
+    entry = own["bounds"]["yes"]
+    assert (own["status"], wider["status"]) == ("exact", "exact")
+    assert wider["bounds"]["yes"]["lower"] < entry["lower"] < entry["upper"] < wider["bounds"]["yes"]["upper"]
+    assert entry["attained_by"]["upper"]["graph"] in {member.model_string for member in co.read_graph_set(stored)}
+    assert cli("verify", witness, "example:clinic.csv", "--json").json["valid"]
+    co.write_data(clinic().to_frame()[1:], tmp_path / "other.csv")
+    assert "not those of the data" in cli("verify", witness, tmp_path / "other.csv").err
 
 
 def test_a_stored_set_is_fitted(cli, tmp_path):

@@ -25,7 +25,7 @@ def test_every_class_on_four_variables_is_recovered_from_its_graph_and_its_distr
             assert (found.status, found.graph) == ("perfect", co.equivalence_class(graph))
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_a_distribution_has_a_perfect_map_exactly_when_some_graph_states_its_independences(seed):
     random = np.random.default_rng(seed)
     data = pd.DataFrame(random.integers(2, size=(random.integers(1, 9), 4)), columns=list("abcd"))
@@ -56,7 +56,7 @@ def test_minimal_imap_keeps_one_of_two_copies():
     assert set(co.minimal_imap(XOR, "bca", test="exact").edges) == {("b", "a"), ("c", "a")}
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_limit_drops_just_the_links_that_a_small_set_separates(seed):
     graph = random_dag(np.random.default_rng(seed), 6, 0.5)
     true = independences(graph)

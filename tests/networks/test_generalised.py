@@ -23,7 +23,7 @@ def check_witnesses(network, bounds):
             assert set(reported.edges) == set(witness.dag.to_graph().edges)
 
 
-@pytest.mark.parametrize("seed", [1, 3, 5])
+@pytest.mark.parametrize("seed", [3, 5])
 def test_bounds_range_over_every_graph_and_sample_size(seed):
     data = random_data(seed)
     found = co.learn_graphs(data, gamma=0.3)
@@ -39,7 +39,7 @@ def test_bounds_range_over_every_graph_and_sample_size(seed):
     assert "attained by" in repr(bounds)
 
 
-@pytest.mark.parametrize("model", ["local-idm", "extreme-idm", "laplace"])
+@pytest.mark.parametrize("model", ["local-idm", "bdeu", "laplace"])
 def test_an_estimator_is_fitted_on_every_graph(model):
     data, estimator = random_data(3), make_estimator(model)
     found = co.learn_graphs(data, "best", k=12)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from credalopt.data.dataset import Dataset, as_dataset
+from credalopt.data.dataset import Dataset
 from credalopt.data.variables import Variable
 from credalopt.graphs.batch import GraphBatch, firsts, numbered
 from credalopt.networks.catalog import make_estimator
 from credalopt.networks.estimator import Estimator
-from credalopt.networks.generalised import GeneralisedNetwork
+from credalopt.networks.generalised import GeneralisedNetwork, records_for
 from credalopt.networks.precise import BDeuPrior
 from credalopt.networks.row_weights import RowWeightCut
 from credalopt.structure.scores import BDeu, LogLikelihood, Score
@@ -45,7 +45,7 @@ def count_members(members: GraphSet, data: "Dataset | pd.DataFrame") -> tuple[tu
     """The variables, and the counts of each of the set's families."""
     if not len(members):
         raise InputError("The set holds no graph, since the search stopped before it found one. Give it more time.")
-    records, names = as_dataset(data).with_states(members.variables or ()), members.names
+    records, names = records_for(members[0].graph, data), members.names
     counts = [records.counts([names[node] for node in (*parents, child)]) for child, parents in members.graphs.families]
     return tuple(records.variables[records.column(name)] for name in names), counts
 

@@ -13,7 +13,7 @@ from credalopt.structure.constraints import Pair
 from credalopt.structure.cuts import Cuts
 from credalopt.structure.parent_sets import ParentSets
 from credalopt.structure.relaxation import Relaxation
-from credalopt.structure.separation import violated_cuts
+from credalopt.structure.separation import strongest, violated_cuts
 from credalopt.structure.sets.peeling import Peeling
 from credalopt.structure.sets.walk import Walk
 from credalopt.support.arrays import Flags, Ints
@@ -25,6 +25,7 @@ _WORK_IN_A_WALK, _LEAST_STEPS, _STEPS_IN_A_PEELING = 3_000_000, 10, 5_000_000
 _DEAD_ENDS_FOR_A_GRAPH = 10
 # Cutting stops when three rounds close less than this share of the gap.
 _STALL = 0.03
+_ROUNDING = 1e-7
 
 
 class OutOfTime(Exception):
@@ -56,7 +57,7 @@ class Lister:
     def _walk(self, families: Ints, at_least: Callable[[], float], batch: int) -> Generator[Ints, None, list[Ints]]:
         """Returns the subproblems that are left."""
         relaxation = self._relaxation
-        walk = Walk(self.table, families, -relaxation.values[families], relaxation.cuts, relaxation._duals)
+        walk = Walk(self.table, families, -relaxation.values[families], relaxation.cuts, relaxation.duals)
         steps, listed = _LEAST_STEPS + _WORK_IN_A_WALK // (len(families) + 10 * len(relaxation.cuts)), 0
         while not walk.finished and walk.dead_ends < steps / 2 + _DEAD_ENDS_FOR_A_GRAPH * listed:
             self._check_time()
@@ -88,11 +89,11 @@ class Lister:
         allowed = np.zeros(len(self.table), dtype=bool)
         allowed[families] = True
         relaxation.restrict(allowed, self.links)
-        cutoff, bounds = -budget - 1e-7, []
+        cutoff, bounds = -budget - _ROUNDING, []
         while True:
             self._check_time()
             solution = relaxation.solve(cutoff, self._deadline)
-            if solution.bound < cutoff:
+            if solution.bound <= cutoff:
                 return families[:0]
             if solution.support is None:
                 break
@@ -101,16 +102,12 @@ class Lister:
             bounds.append(solution.bound)
             if len(bounds) > 3 and bounds[-4] - bounds[-1] < _STALL * (solution.bound - cutoff):
                 break
-            cuts, violations = Cuts.none(variable_count), np.empty(0)
+            cuts = Cuts.none(variable_count)
             for rank in (1, 2):
-                more, by = violated_cuts(solution.support, rank, len(bounds))
-                cuts, violations = (
-                    cuts + more,
-                    np.concatenate([violations, by / np.sqrt((more.classes >= 0).sum(axis=1))]),
-                )
+                cuts += violated_cuts(solution.support, rank, relaxation.solves, relaxation.binding_cuts)[0]
             if not len(cuts):
                 break
-            relaxation.add(cuts[np.argsort(-violations, kind="stable")[:variable_count]])
+            relaxation.add(strongest(cuts, self.table, solution.support, variable_count))
         return relaxation.losses(relaxation.losses(0.0)[0] - cutoff)[1]
 
     def _check_time(self) -> None:

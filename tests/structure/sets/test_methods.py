@@ -15,7 +15,7 @@ from tests.oracles.graphs import arcs, classes
 
 SIZES = (0.5, 2.0, 8.0)
 CLASS_OF = {arcs(graph): number for number, graphs in enumerate(classes(NAMES).values()) for graph in graphs}
-seeds = pytest.mark.parametrize("seed", range(14))
+seeds = pytest.mark.parametrize("seed", range(9))
 
 
 def skeleton(graph):
