@@ -82,3 +82,6 @@ from .decisions.classifier import CredalClassifier as CredalClassifier
 from .decisions.robustness import Robustness as Robustness
 from .decisions.robustness import robustness as robustness
 from .decisions.scores import ClassificationScores as ClassificationScores
+from .multinomial.estimate import RowEstimate as RowEstimate
+from .multinomial.estimate import compare_estimates as compare_estimates
+from .multinomial.estimate import estimate as estimate

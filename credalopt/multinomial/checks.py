@@ -10,17 +10,53 @@ from numpy.typing import ArrayLike
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError, unknown_name
 
+_LARGEST_WEIGHT = 1e15
 
-def checked_counts(counts: ArrayLike) -> Floats:
+
+def flag(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
+def checked_weights(weights: object, noun: str) -> Floats:
+    """One count, or one prior weight, for each state."""
     try:
-        row = np.array(counts, dtype=float)
-    except (TypeError, ValueError):
-        raise InputError(f"The counts must be numbers, one for each state, not {counts!r}.") from None
+        row = np.array(weights, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"The {noun}s must be numbers, one for each state, not {weights!r}.") from None
     if row.ndim != 1 or not row.size:
-        raise InputError("The counts must be one list of numbers, one for each state.")
-    for count in row[~(np.isfinite(row) & (row >= 0))]:
-        raise InputError(f"Each count must be finite, and 0 or more, not {count:g}.")
+        raise InputError(f"The {noun}s must be one list of numbers, one for each state.")
+    for weight in row[~((row >= 0) & (row <= _LARGEST_WEIGHT))]:
+        raise InputError(f"Each {noun} must be 0 or more, and at most {_LARGEST_WEIGHT:g}, not {weight:g}.")
     return row
+
+
+def checked_channel(counts: Floats, noise: float | None, confusion: ArrayLike | None) -> Floats | None:
+    """The chance of seeing each state (column) for each true one (row), or None if each is seen as it is."""
+    states = len(counts)
+    if noise is not None and confusion is not None:
+        raise InputError("Give --noise or --confusion, not both.")
+    if confusion is None:
+        wrong = 0.0 if noise is None else checked_share(noise, "The noise")
+        matrix = np.where(np.eye(states), 1 - wrong, wrong / (states - 1)) if states > 1 else np.eye(1)
+    elif states > 3:
+        raise InputError(f"A confusion matrix may have at most 3 states, not {states}. --noise takes any number.")
+    else:
+        try:
+            matrix = np.array(confusion, dtype=float)
+        except (TypeError, ValueError):
+            matrix = np.empty(0)
+        if matrix.shape != (states, states):
+            raise InputError(
+                f"The confusion matrix needs {states} rows of {states} numbers, as there are {states} counts."
+            )
+        if not ((matrix >= 0).all() and np.allclose(matrix.sum(axis=1), 1, rtol=0, atol=1e-6)):
+            raise InputError(
+                "Each row of the confusion matrix is for one true state, and must be chances that sum to 1."
+            )
+        matrix /= matrix.sum(axis=1, keepdims=True)
+    if counts[~matrix.any(axis=0)].any():
+        raise InputError("A state was seen that the confusion matrix never shows.")
+    return None if np.array_equal(matrix, np.eye(states)) else matrix
 
 
 def checked_number(value: object, name: str) -> float:

@@ -1,0 +1,81 @@
+"""`credalopt fit`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from credalopt.cli.data_options import DataOptions
+from credalopt.cli.model_options import ModelOptions
+from credalopt.cli.networks import NetworkOptions, Source
+from credalopt.cli.option_groups import with_option_groups
+from credalopt.cli.options import Jobs, Json, TimeLimit
+from credalopt.cli.printing import print_json, print_table
+from credalopt.support.errors import InputError
+
+
+@with_option_groups
+def command(
+    source: Source,
+    network_options: NetworkOptions,
+    model: ModelOptions,
+    reading: DataOptions,
+    update: Annotated[
+        str | None,
+        Option("--update", metavar="MODEL", help="Add the records to this saved model, in place of --graph."),
+    ] = None,
+    output: Annotated[
+        str | None, Option("--output", metavar="FILE", help="Save it. A .json file keeps any model whole.")
+    ] = None,
+    format: Annotated[
+        str | None, Option("--format", metavar="NAME", help="The format of --output. Default: as its name tells.")
+    ] = None,
+    separate: Annotated[
+        bool, Option("--separate", help="Take the wider local model, whose rows are not coupled.")
+    ] = False,
+    entropy: Annotated[
+        bool, Option("--maximum-entropy", help="Take the one Bayesian network with the most entropy.")
+    ] = False,
+    time_limit: TimeLimit = None,
+    jobs: Jobs = None,
+    json: Json = False,
+) -> None:
+    """Learn a network's parameters, and print each table's intervals and counts."""
+    from credalopt.formats.network_files import read_network, write_network
+    from credalopt.networks.summary import table_summaries
+    from credalopt.support.clock import Deadline
+
+    if format is not None and output is None:
+        raise InputError("--format is the format of --output, so give that too.")
+    if update is None:
+        network, deadline = network_options.load(source, model, reading, time_limit, jobs)
+    elif model.given or network_options != NetworkOptions():
+        raise InputError("--update keeps the saved model's graph and parameters, so leave out the flags that set them.")
+    else:
+        saved = read_network(update)
+        network, deadline = saved.update(reading.read(source, saved.graph)), Deadline(time_limit)
+
+    counts, title = network.counts, str(network.estimator or network.model)
+    answer: dict[str, Any] = {"model": network.model}
+    if separate:
+        network, title = network.to_separate(), f"{title}, with separate rows"
+    if entropy:
+        from credalopt.networks.maximum_entropy import maximum_entropy
+
+        found = maximum_entropy(network, time_limit=deadline)
+        network, title = found.network, f"{title}\n{found!r}"
+        answer["maximum_entropy"] = {"entropy": found.entropy, "bound": found.bound, "proved": found.proved}
+    if output is not None:
+        write_network(network, output, format=format, row_order=network_options.row_order.value)
+
+    tables = table_summaries(network, counts)
+    if json:
+        by_name = {table.name: table.to_dict() for table in tables}
+        print_json(answer | {"coupled": network.coupled, "output": output, "tables": by_name})
+        return
+    print(title)
+    if network.coupled:
+        print("The rows are coupled, so bounds on a query are narrower than these intervals suggest.")
+    for table in tables:
+        print_table(table.header, table.lines(), title=f"\n{table.title}")
+    if output is not None:
+        print(f"\nWrote {output}.")
