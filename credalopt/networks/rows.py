@@ -6,6 +6,7 @@ Every kind but LinearConstraints may have leading axes, one for each parent, and
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -147,9 +148,8 @@ class LinearVacuous(ProbabilityIntervals):
 
     def __init__(self, lower: ArrayLike) -> None:
         least = _numbers(lower, "The lower probabilities")
-        mass = 1 - least.sum(axis=-1, keepdims=True)
-        super().__init__(least, np.minimum(least + np.where(mass > _ROUNDING, mass, 0), 1))
-        self.mass: Floats = np.where(mass > _ROUNDING, mass, 0)[..., 0]
+        super().__init__(least, np.ones_like(least))
+        self.mass: Floats = (self.upper - self.lower).max(axis=-1)
 
     def vertices(self) -> Floats:
         return self.lower + self.mass * np.eye(self.shape[-1]) if self.mass else self.lower[None]
@@ -169,7 +169,7 @@ class LinearConstraints(RowSet):
         self.bounds = _numbers(bounds, "The constraints' bounds", may_be_empty=True)
         if self.matrix.ndim != 2 or self.bounds.shape != self.matrix.shape[:1] or not self.matrix.shape[1]:
             raise InputError("Linear constraints need a matrix with a column for each state, and a bound for each row.")
-        if not 0 <= slack < 1:
+        if not (isinstance(slack, Real) and 0 <= slack < 1):
             raise InputError(f"The slack must be at least 0 and below 1, not {slack}.")
         self.slack, self.shape = float(slack), self.matrix.shape[1:]
         self._intervals = self._as_intervals()
@@ -187,7 +187,8 @@ class LinearConstraints(RowSet):
 
     def contains(self, distributions: Floats) -> bool:
         matrix, bounds = self.constraints()
-        return bool((matrix @ distributions - bounds <= WITNESS_SLACK * np.abs(matrix).max(axis=1)).all())
+        meets = matrix @ distributions - bounds <= WITNESS_SLACK * np.abs(matrix).max(axis=1)
+        return bool(meets.all() and distributions.min() >= -WITNESS_SLACK)
 
     def closed_form(self) -> ProbabilityIntervals | None:
         return self._intervals

@@ -110,13 +110,12 @@ class SeparateNetwork(CredalNetwork):
         return np.reshape(lower, self.dag.shape(node)), np.reshape(upper, self.dag.shape(node))
 
     def _searcher(self, query: Query, settings: Settings) -> Searcher:
-        from credalopt.inference.separate.search import CircuitSearch, compile_query
+        from credalopt.inference.separate.search import CircuitSearcher
 
         # The centre makes possible whatever some member does, so it also tests the evidence that is pruned away.
         weights = payoff_weights(query, self.dag, self._centre.tables)
         if settings.automatic:
-            compiled = compile_query(prune(query), self._sets, self._centre)
-            return lambda payoff: CircuitSearch(compiled, payoff, float((weights * payoff).sum()))
+            return CircuitSearcher(prune(query), self._sets, self._centre, weights, settings.seed)
 
         from credalopt.inference.formulation import SolverSearch
         from credalopt_solvers import get_solver
@@ -232,7 +231,7 @@ def _typed_row(variable: Variable, row: Any) -> RowSet:
     if isinstance(row, RowSet):
         return row
     if not isinstance(row, Mapping):
-        listed = isinstance(row, Sequence | np.ndarray) and len(row) > 0 and np.ndim(row[0]) > 0
+        listed = isinstance(row, Iterable) and any(isinstance(entry, Iterable) for entry in row)
         return Vertices(row if listed else [row])
     lower, upper = np.zeros(variable.size), np.ones(variable.size)
     for label, ends in row.items():

@@ -50,7 +50,7 @@ def trace_flows(circuit: Circuit, choices: Choices, relaxation: Relaxation, conf
             known = FREE if group == NONE else status[first_group + group]
             if circuit.on_line[layer] and known == FREE:
                 for side in range(2):
-                    loss[group, side] = flow[gate, side] * (value[gate, UPPER] - value[gate, LOWER])
+                    loss[group, side] += flow[gate, side] * (value[gate, UPPER] - value[gate, LOWER])
             elif circuit.on_line[layer]:
                 side = UPPER if known == HIGH else LOWER
                 net = abs(flow[gate, UPPER] - flow[gate, LOWER]) + _TRICKLE * flow[gate, side]
@@ -74,7 +74,7 @@ def trace_flows(circuit: Circuit, choices: Choices, relaxation: Relaxation, conf
                     usage[cell + state] += passed
                     weights[state] = -sign * value[source[edge + state], side]
                     gradient[cell + state] -= arriving * weights[state]
-                if circuit.private[layer] and known == FREE and group >= circuit.line_groups:
+                if circuit.private[layer] and known == FREE and not circuit.covered[layer]:
                     opposite = maximise_row(choices, status, row, weights, theta, cell)
                     loss[group, side] += arriving * (sign * value[gate, side] + opposite)
             edge += arity

@@ -150,9 +150,11 @@ def maximise_row(choices: Choices, status: Statuses, row: int, weights: Floats, 
 def is_empty(choices: Choices, status: Statuses, row: int) -> bool:
     """Whether `status` leaves none of the row's vertices."""
     first, options = choices.first_option[row], choices.first_option[row + 1] - choices.first_option[row]
-    counts, mass, spare = np.zeros(PIVOT + 1), choices.mass[row], 0.0
+    lows, highs, pivots, mass, spare = 0, 0, 0, choices.mass[row], 0.0
     for option in range(options):
-        counts[status[first + option]] += 1
+        lows += status[first + option] == LOW
+        highs += status[first + option] == HIGH
+        pivots += status[first + option] == PIVOT
         if choices.mass[row] != LISTED and status[first + option] != LOW:
             room = choices.points[choices.first_point[row] + options + option]
             if status[first + option] == HIGH:
@@ -160,5 +162,5 @@ def is_empty(choices: Choices, status: Statuses, row: int) -> bool:
             else:
                 spare += room
     if choices.mass[row] == LISTED:
-        return bool(counts[LOW] == options or counts[HIGH] > 1)
-    return bool(counts[PIVOT] > 1 or not -2 * ROUNDING <= mass <= spare + 2 * ROUNDING)
+        return bool(lows == options or highs > 1)
+    return bool(pivots > 1 or not -2 * ROUNDING <= mass <= spare + 2 * ROUNDING)

@@ -8,7 +8,7 @@ layers that depend on the payoff. They come last, and the last gate is the root.
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cache, reduce
 from itertools import groupby
 from typing import NamedTuple
 
@@ -30,8 +30,8 @@ LEAVE = 2
 class Circuit(NamedTuple):
     """Likelihood gates come in *groups*: the root rises with every gate of a group, or falls with every one.
 
-    Each group has one gate in a *leading* layer, through which all its other gates reach the root. The *line* is
-    some leading layers that lie on one path to the root.
+    A layer's *separator* is the part of its scope that cuts it off from the payoff, and a group is one joint state of
+    a separator. The *line* is some likelihood layers that lie on one path to the root.
     """
 
     first_gate: Ints  # by layer, and one past the last
@@ -41,14 +41,14 @@ class Circuit(NamedTuple):
     first_row: Ints  # by place in the layout, and one past the last
     private: Flags  # by layer: its gates are likelihoods, each with a row of its own
     on_line: Flags  # by layer
+    covered: Flags  # by layer: it reaches the root only through a layer of the line with the same groups
     scale: Floats  # by layer: a power of 2 that keeps products from underflowing
     source: Codes  # by edge: the gate that it reads. On the spine, a product reads the spine first.
-    row: Codes  # by gate
-    group: Codes  # by gate, in private layers and on the line
+    row: Ints  # by gate
+    group: Ints  # by gate, in private layers and on the line
     tour: Ints  # pairs (layer, step) that walk the tree of layers from the root, depth first
     first_spine: int  # a layer
     groups: int
-    line_groups: int  # those that are led from the line; they come first
 
 
 @dataclass(eq=False)
@@ -74,13 +74,13 @@ def compile_circuit(pruned: Pruned, layout: Layout) -> Circuit:
         layer.first_gate = first
 
     positions = {node: position for position, node in enumerate(layout.nodes.tolist())}
-    leaders = {layer: _leader(layer) for layer in layers if not layer.on_spine}
-    line = _line(leaders, sizes)
-    rows, groups = np.full((2, first_gate[-1]), NONE, dtype=np.int32)
+    separators = _separators(pruned, [layer for layer in layers if not layer.on_spine])
+    line, covered = _line(separators, sizes)
+    distinct = list(dict.fromkeys(separators.values()))
+    group_offsets = offsets([_size(separator, sizes) for separator in distinct]).tolist()
+    first_group = dict(zip(distinct, group_offsets, strict=False))
+    rows, groups = np.full((2, first_gate[-1]), NONE, dtype=np.int64)
     private = np.zeros(len(layers), dtype=bool)
-    grouped = sorted(dict.fromkeys(leaders.values()), key=lambda leader: leader not in line)
-    group_offsets = offsets([_size(leader.scope, sizes) for leader in grouped]).tolist()
-    first_group = dict(zip(grouped, group_offsets, strict=False))
     for number, layer in enumerate(layers):
         gates = slice(first_gate[number], first_gate[number + 1])
         if layer.node != NONE:
@@ -88,7 +88,7 @@ def compile_circuit(pruned: Pruned, layout: Layout) -> Circuit:
             rows[gates] = layout.first_row[positions[layer.node]] + project(layer.scope, parents, sizes)
             private[number] = not layer.on_spine and gate_counts[number] == _size(parents, sizes)
         if private[number] or layer in line:
-            groups[gates] = first_group[leaders[layer]] + project(layer.scope, leaders[layer].scope, sizes)
+            groups[gates] = first_group[separators[layer]] + project(layer.scope, separators[layer], sizes)
     return Circuit(
         first_gate,
         first_edge=offsets(edge_counts),
@@ -97,14 +97,14 @@ def compile_circuit(pruned: Pruned, layout: Layout) -> Circuit:
         first_row=layout.first_row,
         private=private,
         on_line=np.array([layer in line for layer in layers]),
+        covered=np.array([layer in covered for layer in layers]),
         scale=np.ones(len(layers)),
         source=np.concatenate([_sources(pruned, layer) for layer in layers], dtype=np.int32),
         row=rows,
         group=groups,
         tour=_tour(layers),
-        first_spine=len(leaders),
+        first_spine=len(separators),
         groups=group_offsets[-1],
-        line_groups=group_offsets[len(line)],
     )
 
 
@@ -148,27 +148,45 @@ def _sources(pruned: Pruned, layer: _Layer) -> Ints:
     return np.column_stack([table.first_gate + project(scope, table.scope, sizes) for table in layer.inputs]).ravel()
 
 
-def _leader(layer: _Layer) -> _Layer:
-    """The last likelihood table of which each gate of `layer` reaches just one gate."""
-    leader, table, scope = layer, layer.reader, set(layer.scope)
-    while table is not None and not table.on_spine:
-        if scope.issuperset(table.scope):
-            leader = table
-        table = table.reader
-    return leader
+def _separators(pruned: Pruned, likelihoods: list[_Layer]) -> dict[_Layer, tuple[int, ...]]:
+    """For each layer, the variables of its scope that are met first on the way from the payoff."""
+    neighbours: dict[int, set[int]] = {node: set() for node in pruned.nodes}
+    for node in pruned.nodes:
+        family = {node, *pruned.free_parents(node)} - pruned.fixed.keys()
+        for member in family:
+            neighbours[member] |= family
+
+    @cache
+    def separator(scope: tuple[int, ...]) -> tuple[int, ...]:
+        reached, frontier = set(), set(pruned.query.scope)
+        while frontier:
+            reached |= frontier
+            frontier = set().union(*(neighbours[node] for node in frontier.difference(scope))) - reached
+        return tuple(node for node in scope if node in reached)
+
+    return {layer: separator(layer.scope) for layer in likelihoods}
 
 
-def _line(leaders: dict[_Layer, _Layer], sizes: Sequence[int]) -> set[_Layer]:
-    """Leaders that lie on one path to the root: the path on which they have the most gates."""
+def _line(separators: dict[_Layer, tuple[int, ...]], sizes: Sequence[int]) -> tuple[set[_Layer], set[_Layer]]:
+    """On the path with the most groups, the last layer of each separator; and the layers that those cover."""
+
+    def is_last(layer: _Layer) -> bool:
+        return layer.reader not in separators or separators[layer.reader] != separators[layer]
+
     weight: dict[_Layer, int] = {}
-    for layer in leaders:
-        own = _size(layer.scope, sizes) if leaders[layer] is layer and layer.inputs else 0
+    for layer, separator in separators.items():
+        own = _size(separator, sizes) if is_last(layer) and layer.inputs else 0
         weight[layer] = own + max((weight[table] for table in layer.inputs), default=0)
-    path, tops = set(), [layer for layer in leaders if layer.reader is None or layer.reader.on_spine]
+    line, tops = set(), [layer for layer in separators if layer.reader not in separators]
     while tops:
-        path.add(heaviest := max(tops, key=weight.__getitem__))
+        heaviest = max(tops, key=weight.__getitem__)
+        line |= {heaviest} if is_last(heaviest) else set()
         tops = list(heaviest.inputs)
-    return {layer for layer in path if leaders[layer] is layer}
+    covered = set(line)
+    for layer in reversed(separators):
+        if not is_last(layer) and layer.reader in covered:
+            covered.add(layer)
+    return line, covered
 
 
 def _tour(layers: list[_Layer]) -> Ints:

@@ -1,189 +1,141 @@
-"""Best-first branch and bound over the rows' options and the groups' signs."""
+"""The anytime search: one tree in the lead, and while it does not close, trees for other orders that challenge it.
 
-import heapq
-import math
+How fast a tree closes depends much on its circuit's order, in a way that size does not predict. So trees race: their
+bounds are compared at equal work, each time that the work doubles. Every tree's bound is valid.
+"""
+
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from random import Random
 
 import numpy as np
 
-from credalopt.inference.diagram import Layout, gather, lay_out, scatter
+from credalopt.inference.diagram import gather, scatter
 from credalopt.inference.pruning import Pruned
 from credalopt.inference.search import Search
-from credalopt.inference.separate.ascent import ascend
-from credalopt.inference.separate.branching import Conflicts, costliest_conflict, new_conflicts, trace_flows
-from credalopt.inference.separate.choices import FREE, HIGH, LOW, PIVOT, Choices, TableSets, gather_choices, is_empty
-from credalopt.inference.separate.circuit import NONE, Circuit, compile_circuit
-from credalopt.inference.separate.ordering import circuit_order
-from credalopt.inference.separate.relaxation import Relaxation, bound_branch, calibrate, new_relaxation
+from credalopt.inference.separate.choices import TableSets
+from credalopt.inference.separate.ordering import circuit_order, edge_count, shape_of, varied_order
+from credalopt.inference.separate.tree import Incumbent, Tree, compile_plan
 from credalopt.inference.witness import Witness
-from credalopt.support.arrays import Codes, Floats
+from credalopt.support.arrays import Floats
 from credalopt.support.clock import Deadline
-from credalopt.support.kernels import kernel
-from credalopt.support.limits import Limit
+from credalopt.support.errors import LimitError
 
-# A branch takes about 60 bytes. At the limit the search stops with the gap that it has.
-SEARCH_BRANCHES = Limit("SEARCH_BRANCHES", 5_000_000, "branches")
-
-_EDGES_PER_STEP = 1_000_000
-_EDGES_PER_BATCH = 50_000
-# A batch is at most this share of the tree, so that the order stays close to best first.
-_BATCH_SHARE = 1 / 16
-# A bound this close to an attained value, relative to its size, differs from it by rounding.
-_CLOSED = 1e-10
-# The columns of the tree. A branch gives one status to one entry, on top of what its parent gave.
-_PARENT, _ENTRY, _STATUS, _NEXT_ENTRY = range(4)
+# Work is counted in edges passed over.
+_STEP_WORK = 500_000
+_FIRST_LAP_BRANCHES = 100
+_LEAST_LAP_WORK = 200_000
+# The first tree runs alone for this many times its first lap. Most searches close by then.
+_HEAD_START = 4
+# Challengers get as much work as the leader at first. Their share halves after each so many of them.
+_EAGER_CHALLENGES = 30
+_MOST_GROWTH = 2
+_TRIES_FOR_A_NEW_ORDER = 20
 
 
-class CompiledQuery(NamedTuple):
-    """What the searches of one query share. `centre` is a member with the widest support."""
+class CircuitSearcher:
+    """What the searches of one query share.
 
-    centre: Witness
-    layout: Layout
-    circuit: Circuit
-    choices: Choices
-    is_ratio: bool
+    `centre` is a member with the widest support, and `weights` times a payoff sums to that payoff's value in it.
+    """
+
+    def __init__(self, pruned: Pruned, tables: Sequence[TableSets], centre: Witness, weights: Floats, seed: int):
+        self.pruned, self.tables, self.centre, self.weights, self.seed = pruned, tables, centre, weights, seed
+        self.plan = compile_plan(pruned, tables, circuit_order(pruned))
+
+    def __call__(self, payoff: Floats) -> "CircuitSearch":
+        return CircuitSearch(self, payoff)
 
 
-def compile_query(pruned: Pruned, tables: Sequence[TableSets], centre: Witness) -> CompiledQuery:
-    layout = lay_out(pruned, circuit_order(pruned))
-    circuit, choices = compile_circuit(pruned, layout), gather_choices(layout, tables)
-    if pruned.is_ratio:
-        calibrate(circuit, choices)
-    return CompiledQuery(centre, layout, circuit, choices, pruned.is_ratio)
+@dataclass(eq=False)
+class _Runner:
+    tree: Tree
+    laps: list[float] = field(default_factory=list)  # its bound at the end of each
 
 
 class CircuitSearch(Search):
-    """`at_centre` is the payoff's value in the centre, which is the first witness."""
+    _leader: _Runner
 
-    def __init__(self, compiled: CompiledQuery, payoff: Floats, at_centre: float) -> None:
-        self._compiled, self._payoff = compiled, np.array(payoff, dtype=float).ravel()
-        self._theta, self.attained = gather(compiled.layout, compiled.centre.tables), at_centre
-        self._tree = np.full((64, 4), NONE, dtype=np.int32)
-        self.branches = 0
-        self._open: list[tuple[float, int]] = []  # a heap of (-bound, branch)
-        self._closed = -math.inf  # the largest bound of a branch that is not in the heap
+    def __init__(self, shared: CircuitSearcher, payoff: Floats) -> None:
+        self._shared, self._payoff = shared, np.array(payoff, dtype=float).ravel()
+        layout, at_centre = shared.plan.layout, float((shared.weights * payoff).sum())
+        self._best = Incumbent(at_centre, layout, gather(layout, shared.centre.tables))
+        self.work = 0
+        self._first_lap = max(_LEAST_LAP_WORK, _FIRST_LAP_BRANCHES * len(shared.plan.circuit.source))
+        self._challenger: _Runner | None = None
+        self._challenges = 0
+        self._owed = _HEAD_START * self._first_lap  # the leader's work before a challenger's next step
+        self._tried: set[int] = set()  # the hashes of shapes
+        self._random = Random(shared.seed)
 
     def start(self, deadline: Deadline) -> None:
-        self._bound([(NONE, NONE, FREE)], [self.certified], self._workspace())
+        tree = Tree(self._shared.plan, self._payoff, self._best)
+        self._leader = _Runner(tree)
+        self._record(tree)
         if not self.settled and not deadline.expired:
-            self._climb(gather(self._compiled.layout, self._compiled.centre.tables))
-        self._certify("relaxation")
+            tree.climb(gather(tree.plan.layout, self._shared.centre.tables))
+            self._record(tree)
 
     def advance(self, deadline: Deadline) -> bool:
-        workspace, edges = self._workspace(), len(self._compiled.circuit.source) + 100
-        stop = self.branches + 1 + _EDGES_PER_STEP // edges
-        while self._open and not self.settled and self.branches < stop and not deadline.expired:
-            batch = min(self.branches * _BATCH_SHARE, _EDGES_PER_BATCH / edges)
-            children: list[tuple[int, int, int]] = []
-            caps: list[float] = []
-            while self._open and len(children) <= batch and -self._open[0][0] > self.goal:
-                negated, branch = heapq.heappop(self._open)
-                children += self._split(branch, -negated, workspace)
-                caps += [-negated] * (len(children) - len(caps))
-            if children:
-                self._bound(children, caps, workspace)
-            self._certify("branch and bound")
-        return bool(self._open) and self.branches < SEARCH_BRANCHES.value
+        if self._owed > 0:
+            self._owed -= self._run(self._leader, deadline)
+        else:
+            work = self._challenge(deadline)
+            self._owed += work * 2 ** (self._challenges // _EAGER_CHALLENGES)
+        return self._leader.tree.can_grow
 
     def witness(self) -> Witness:
-        centre = self._compiled.centre
-        return Witness(centre.dag, scatter(self._compiled.layout, self._theta, centre.tables))
+        centre = self._shared.centre
+        return Witness(centre.dag, scatter(self._best.layout, self._best.theta, centre.tables))
 
-    def _workspace(self) -> tuple[Relaxation, Conflicts]:
-        """Made for each step, so that searches which wait hold little memory."""
-        _, _, circuit, choices, _ = self._compiled
-        return new_relaxation(circuit, choices), new_conflicts(circuit, choices)
+    def _run(self, runner: _Runner, deadline: Deadline) -> int:
+        """Grow a tree by one step, or to the end of its lap. Returns the work done."""
 
-    def _certify(self, method: str) -> None:
-        self.certify(max(self.attained, self._closed, -self._open[0][0] if self._open else -math.inf), method)
+        def goal() -> float:
+            self.attained = self._best.value
+            return self.goal
 
-    def _climb(self, theta: Floats) -> None:
-        _, _, circuit, choices, is_ratio = self._compiled
-        value = ascend(circuit, choices, self._payoff, is_ratio, theta)
-        if value > self.attained:
-            self.attained, self._theta = value, theta
+        tree, finish = runner.tree, self._first_lap * 2 ** len(runner.laps)
+        before = tree.work
+        tree.grow(min(before + _STEP_WORK, finish), goal, deadline)
+        if tree.work >= finish:
+            runner.laps.append(tree.bound)
+        self._record(tree)
+        self.work += tree.work - before
+        return tree.work - before
 
-    def _is_closed(self, bound: float) -> bool:
-        closed = bound <= self.attained + _CLOSED * abs(self.attained)
-        if closed:
-            self._closed = max(self._closed, bound)
-        return closed
+    def _record(self, tree: Tree) -> None:
+        self.attained = self._best.value
+        self.certify(tree.bound, "branch and bound" if tree.branches > 1 else "relaxation")
 
-    def _bound(
-        self, children: list[tuple[int, int, int]], caps: list[float], workspace: tuple[Relaxation, Conflicts]
-    ) -> None:
-        """Add branches to the tree, bound them, and climb from the most promising."""
-        first, self.branches = self.branches, self.branches + len(children)
-        if self.branches > len(self._tree):
-            self._tree = np.resize(self._tree, (2 * self.branches, 4))
-        self._tree[first : self.branches, :_NEXT_ENTRY] = children
-        bounds = np.minimum(self._relax(first, self.branches, workspace), caps)
-        for branch, bound in enumerate(bounds.tolist(), first):
-            if not self._is_closed(bound):
-                heapq.heappush(self._open, (-bound, branch))
+    def _challenge(self, deadline: Deadline) -> int:
+        """A challenger drops out at the first lap that it loses, and takes the lead once it has won them all."""
+        if self._challenger is None:
+            self._challenges += 1
+            self._challenger = self._new_runner()
+        if self._challenger is None:
+            return self._first_lap
+        work = self._run(self._challenger, deadline)
+        laps, to_beat = self._challenger.laps, self._leader.laps
+        if any(bound >= rival for bound, rival in zip(laps, to_beat, strict=False)):
+            self._challenger = None
+        elif len(laps) >= len(to_beat) or not self._challenger.tree.can_grow:
+            self._leader, self._challenger = self._challenger, None
+        return work
 
-    def _relax(self, first: int, stop: int, workspace: tuple[Relaxation, Conflicts]) -> Floats:
-        _, _, circuit, choices, is_ratio = self._compiled
-        bounds, proposal = np.empty(stop - first), np.empty(len(self._theta))
-        arguments = (self._payoff, is_ratio, self.attained, self._tree, first, bounds, proposal)
-        if _bound_branches(circuit, choices, *workspace, *arguments):
-            self._climb(proposal)
-        return bounds
-
-    def _split(self, branch: int, bound: float, workspace: tuple[Relaxation, Conflicts]) -> list[tuple[int, int, int]]:
-        choices, entry = self._compiled.choices, int(self._tree[branch, _NEXT_ENTRY])
-        if entry == NONE:
-            # No gates disagree, so their choices should attain the bound. If they do not, any split will do.
-            if self._is_closed(min(bound, self._relax(branch, branch + 1, workspace)[0])):
-                return []
-            entry = self._undecided_option(branch)
-        if entry == NONE:
-            self._closed = max(self._closed, bound)
-            return []
-        has_pivot = entry < len(choices.has_pivot) and choices.has_pivot[entry]
-        return [(branch, entry, status) for status in ((LOW, HIGH, PIVOT) if has_pivot else (LOW, HIGH))]
-
-    def _undecided_option(self, branch: int) -> int:
-        undecided = np.ones(self._compiled.choices.first_option[-1] + self._compiled.circuit.groups, dtype=bool)
-        while branch:
-            undecided[self._tree[branch, _ENTRY]] = False
-            branch = self._tree[branch, _PARENT]
-        return int(np.flatnonzero(undecided)[-1]) if undecided.any() else NONE
-
-
-@kernel
-def _bound_branches(
-    circuit: Circuit,
-    choices: Choices,
-    relaxation: Relaxation,
-    conflicts: Conflicts,
-    payoff: Floats,
-    is_ratio: bool,
-    attained: float,
-    tree: Codes,
-    first: int,
-    bounds: Floats,
-    proposal: Floats,
-) -> bool:
-    """Bound the branches from `first` on, and note where to split each. True if `proposal` is a member to try."""
-    status, highest = relaxation.status, attained
-    for branch in range(first, first + len(bounds)):
-        for entry in range(len(status)):
-            status[entry] = FREE
-        ancestor = branch
-        while ancestor > 0:
-            status[tree[ancestor, _ENTRY]] = tree[ancestor, _STATUS]
-            ancestor = tree[ancestor, _PARENT]
-        bound, entry = -np.inf, tree[branch, _ENTRY]
-        if not (0 <= entry < len(choices.row) and is_empty(choices, status, choices.row[entry])):
-            bound = bound_branch(circuit, choices, relaxation, payoff, is_ratio, attained)
-        bounds[branch - first], tree[branch, _NEXT_ENTRY] = bound, NONE
-        if bound > attained + _CLOSED * abs(attained):
-            trace_flows(circuit, choices, relaxation, conflicts)
-            tree[branch, _NEXT_ENTRY] = costliest_conflict(circuit, choices, relaxation, conflicts)
-            if bound > highest:
-                highest = bound
-                for cell in range(len(proposal)):
-                    proposal[cell] = conflicts.theta[cell]
-    return highest > attained
+    def _new_runner(self) -> _Runner | None:
+        """A tree for an order that is new, and not much larger than the leader's."""
+        pruned, order = self._shared.pruned, tuple(self._leader.tree.plan.layout.nodes.tolist())
+        leading = shape_of(pruned, order)
+        self._tried.add(hash(leading))
+        for _ in range(_TRIES_FOR_A_NEW_ORDER):
+            varied = varied_order(pruned, order, self._random)
+            shape = shape_of(pruned, varied)
+            if hash(shape) in self._tried or edge_count(pruned, shape) > _MOST_GROWTH * edge_count(pruned, leading):
+                continue
+            self._tried.add(hash(shape))
+            try:
+                return _Runner(Tree(compile_plan(pruned, self._shared.tables, varied), self._payoff, self._best))
+            except LimitError:
+                return None
+        return None
