@@ -25,7 +25,8 @@ _TOKEN = re.compile(
 def format_dot(graph: "nx.DiGraph[Any]") -> str:
     """Declared states go into the attribute `states`, as a JSON list, which Graphviz ignores."""
     lines = []
-    for node, states in graph.nodes(data="states"):
+    for node in graph:
+        states = graph.nodes[node].get("states")
         listed = "" if states is None else json.dumps(list(map(as_label, states)), ensure_ascii=False)
         lines.append(f"{_quoted(node)} [states={_quoted(listed)}]" if listed else _quoted(node))
     lines += [f"{_quoted(parent)} -> {_quoted(child)}" for child in graph for parent in graph.predecessors(child)]

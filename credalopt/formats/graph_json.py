@@ -18,7 +18,8 @@ VERSION = 1
 
 def format_graph_json(graph: "nx.DiGraph[Any]") -> str:
     parents = {as_label(node): list(map(as_label, graph.predecessors(node))) for node in graph}
-    states = {as_label(node): list(map(as_label, own)) for node, own in graph.nodes(data="states") if own is not None}
+    declaring = (node for node in graph if graph.nodes[node].get("states") is not None)
+    states = {as_label(node): list(map(as_label, graph.nodes[node]["states"])) for node in declaring}
 
     def one_line_each(lists: Mapping[str, list[str]]) -> str:
         lines = (f"\n    {json.dumps({name: own}, ensure_ascii=False)[1:-1]}" for name, own in lists.items())

@@ -39,7 +39,7 @@ def parse_scores(text_lines: Iterable[str]) -> ParentSets:
         set_count, name = _count(line, 2, expected), line[1][0]
         if name in blocks:
             raise InputError(f"Line {line[0]}: the variable {name!r} comes twice.")
-        blocks[name] = block = {}
+        block = blocks.setdefault(name, {})
         for _ in range(set_count):
             line = _next_line(lines, f"{set_count} parent sets for {name!r}")
             score, parents = _family(line, name)

@@ -15,17 +15,18 @@ from credalopt.structure.orders import OrderSearch, order_following
 from credalopt.structure.outcome import NO_GRAPH, TOLERANCE, Outcome, Watcher
 from credalopt.structure.parent_sets import TIE, ParentSets
 from credalopt.structure.relaxation import Group, Relaxation
-from credalopt.structure.separation import Support, strongest, violated_cuts
+from credalopt.structure.separation import LEAST_VIOLATION, Support, strongest, violated_cuts
 from credalopt.support.arrays import Flags, Ints
 from credalopt.support.clock import Deadline, as_deadline
 
 # Cutting stops when so many rounds have closed less than this share of the gap.
-_ROOT_PATIENCE, _NODE_PATIENCE, _CYCLIC_PATIENCE = (5, 0.02), (1, 0.1), (10, 0.01)
+_ROOT_PATIENCE, _NODE_PATIENCE, _CYCLIC_PATIENCE = (8, 0.01), (1, 0.1), (10, 0.01)
 # Cuts above rank 2 are dense and slow to find, so the root tries them only after this many rounds.
 _QUICK_ROUNDS = 20
 _CUTS_PER_VARIABLE = 2
 _KICKS_AT_ROOT, _KICKS_AT_NODE, _MOST_KICK_WORK = 100, 30, 2_000_000
 _DIVE_NODES = 30
+_POOL_SIZE = 3000
 
 
 class BranchAndCut:
@@ -128,6 +129,7 @@ class _Search:
         self._highest_rank, self._first, self._deadline, self._progress = highest_rank, first, deadline, progress
         self._open: list[_Node] = []
         self._node_count = 0
+        self._pool = Cuts.none(len(self._table.names))  # cuts that once bound at the end of a node
 
     def run(self, root: _Node, node_limit: float) -> Outcome:
         self._open.append(root)
@@ -162,6 +164,7 @@ class _Search:
             return []
         if self._stopping:
             return [node]
+        self._pool = (relaxation.binding_cuts + self._pool).distinct()[:_POOL_SIZE]
         allowed = np.zeros(len(table), dtype=bool)
         allowed[relaxation.losses(relaxation.losses(0.0)[0] - self._best.cutoff)[1]] = True
         chosen = None if support is None else best_split(support, relaxation.values, node.demands)
@@ -212,7 +215,8 @@ class _Search:
 
     def _add_cuts(self, support: Support, thorough: bool) -> bool:
         relaxation, variable_count = self._relaxation, len(self._table.names)
-        cuts, known = Cuts.none(variable_count), relaxation.binding_cuts
+        excess = self._pool.matrix(self._table, support.families) @ support.weights - self._pool.limits
+        cuts, known = self._pool[excess > LEAST_VIOLATION], relaxation.binding_cuts
         for rank in range(1, self._highest_rank + 1):
             if rank <= 2 or thorough or not len(cuts):
                 cuts += violated_cuts(support, rank, relaxation.solves, known)[0]

@@ -1,7 +1,7 @@
 """The scoring kernel: count each set of variables once, and score every family that it forms.
 
 Each built-in score of a child with parents `W` is a sum over the seen cells of `W + child`, less a sum over the seen
-cells of `W`. Sets are visited by size, so the second sum, and the scores that pruning compares with, are stored by then.
+cells of `W`. Sets go by size, so the second sum, and the scores that pruning compares with, are stored by then.
 A set is found in those stores by its rank in the combinatorial number system.
 """
 
@@ -57,7 +57,7 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def _sum_of_terms(cells: Ints, cell_count: int, weight: float, unit: float, memo: Floats) -> float:
+def _sum_of_terms(cells: Ints, cell_count: np.int64, weight: float, unit: float, memo: Floats) -> float:
     """Σ log Γ(weight + n) − log Γ(weight) over the counts n, or Σ n log n for the weight 0."""
     first_slot = (np.float64(weight).view(np.int64) * _HASH_MULTIPLIER) >> 40
     total = 0.0

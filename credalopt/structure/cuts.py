@@ -26,9 +26,10 @@ OUTSIDE = -1
 
 @dataclass(frozen=True, eq=False)
 class Cuts:
-    """`classes[cut, variable]` is a point of the matroid of that rank, or OUTSIDE. Each cut is a row `Σ x[family] ≤ limit`.
+    """`classes[cut, variable]` is a point of the matroid of that rank, or OUTSIDE.
 
-    The row counts the families that span their child. A demand's row counts the members' other families.
+    Each cut is a row `Σ x[family] ≤ limit` over the families that span their child.
+    A demand's row counts the members' other families.
     """
 
     classes: Classes
@@ -63,6 +64,12 @@ class Cuts:
             np.concatenate([self.is_demand, other.is_demand]),
         )
 
+    def distinct(self) -> "Cuts":
+        """The first of each kind, in order."""
+        rows = np.column_stack([self.classes, self.ranks.astype(np.int8), self.is_demand])
+        _, firsts = np.unique(rows.view(np.dtype((np.void, rows.shape[1]))), return_index=True)
+        return self[np.sort(firsts)]
+
     @property
     def limits(self) -> Floats:
         members = np.count_nonzero(self.classes != OUTSIDE, axis=1)
@@ -73,7 +80,7 @@ class Cuts:
     ) -> "sparse.csr_array[np.float64]":
         """The rows over these families, after some empty rows. The family `~v` stands in for `v`, and no row counts it.
 
-        Where `flips[cut, v]` is set, the sum of all v's families is subtracted from the row, which lowers its limit by 1.
+        Where `flips[cut, v]` is set, all v's families are subtracted from the row, which lowers its limit by 1.
         """
         starts, columns, signs, _ = self._entries(table, families, flips)
         starts = np.concatenate([np.zeros(first_row, np.int32), starts])
@@ -95,7 +102,7 @@ def _spans(classes: Classes, cut: int, rank: int, child: int, parents: Codes, fa
         parent = parents[family, slot]
         if parent >= 0:
             flat = JOINS[flat, classes[cut, parent] & POINT_MASK]
-    return POINTS[flat] >> np.int64(classes[cut, child]) & 1 == 1
+    return bool(POINTS[flat] >> np.int64(classes[cut, child]) & 1)
 
 
 @kernel

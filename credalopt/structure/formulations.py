@@ -39,7 +39,7 @@ def family_program(table: ParentSets, links: Sequence[Pair], cuts: Cuts, *, orde
 
 
 def _add_positions(builder: ProblemBuilder, table: ParentSets, positions: Ints) -> None:
-    """position[child] − position[parent] ≥ 1 − n (1 − arc), after Miller, Tucker and Zemlin; and no pair has two arcs."""
+    """position[child] − position[parent] ≥ 1 − n (1 − arc) (Miller, Tucker and Zemlin); no pair has two arcs."""
     count = len(positions)
     holders, slots = np.nonzero(table.parents != NO_PARENT)
     if not len(holders):

@@ -1,4 +1,4 @@
-"""The best graph from a named MILP solver. Few take cuts during a solve, so the program is solved again after each cycle."""
+"""The best graph from a named MILP solver. Few take cuts during a solve, so each cycle means solving again."""
 
 import logging
 import math
@@ -19,9 +19,9 @@ from credalopt_solvers import Options, Progress, Solver, Status
 def best_by_milp(
     search: BranchAndCut, links: Sequence[Pair], solver: Solver, *, ordered: bool, deadline: Deadline, progress: Watcher
 ) -> Outcome:
-    """`search` gives a first graph and, unless the program is `ordered`, the cuts at its root. The proof is the solver's.
+    """`search` gives a first graph and, unless the program is `ordered`, the cuts at its root.
 
-    The solver's graph is checked here, and its score is summed from the table.
+    The bound is the solver's. Its graph is checked here, and its score is summed from the table.
     """
     table = search.table
     start = search.solve(links=links, node_limit=0 if ordered else 1, time_limit=deadline)

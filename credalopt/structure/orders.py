@@ -10,9 +10,12 @@ from credalopt.structure.separation import Support
 from credalopt.support.arrays import Codes, Floats, Ints
 from credalopt.support.kernels import kernel
 
+# Knuth's linear congruential generator, of which only the high bits are good.
+_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407
+
 
 class OrderSearch:
-    """Searches among some `families` of a table, in ascending order, for the highest sum of their `values`."""
+    """Searches among some `families` of a table for the highest sum of their `values`."""
 
     def __init__(self, table: ParentSets, families: Ints, values: Floats) -> None:
         order = np.lexsort((-values, table.children[families]))
@@ -74,7 +77,7 @@ def _greedy_order(starts: Ints, parents: Codes, weights: Floats) -> Ints:
 
 
 @kernel
-def _last_position(parents: Codes, family: int, positions: Ints, ignored: int) -> int:
+def _last_position(parents: Codes, family: int, positions: Ints, ignored: int | np.int64) -> int:
     last = -1
     for slot in range(parents.shape[1]):
         parent = parents[family, slot]
@@ -97,7 +100,7 @@ def _search(
     kicks: int,
     seed: int,
 ) -> None:
-    """Move one variable at a time to its best place. `users` lists, for each variable, the families that it is a parent in."""
+    """Move one variable at a time to its best place. `users` lists, for each, the families that it is a parent in."""
     count = len(best_order)
     order, positions = np.empty(count, dtype=np.int64), np.empty(count, dtype=np.int64)
     choice, swapped = np.empty(count, dtype=np.int64), np.empty(count, dtype=np.int64)
@@ -106,12 +109,12 @@ def _search(
     for family in range(len(values)):
         worth[family] = values[family]
     worth[-1] = no_family
-    best_total, noise, nobody = -np.inf, seed, np.int64(-1)
+    best_total, noise, nobody = -np.inf, seed, np.int64(-1)  # a literal would be compiled for separately
     for kick in range(kicks + 1):
         for position in range(count):
             order[position] = best_order[position]
         for _ in range(3 if kick else 0):
-            noise = noise * 6364136223846793005 + 1442695040888963407
+            noise = noise * _MULTIPLIER + _INCREMENT
             one, other = (noise >> 20 & 0xFFFFF) % count, (noise >> 40 & 0xFFFFF) % count
             order[one], order[other] = order[other], order[one]
         for position in range(count):
@@ -165,7 +168,7 @@ def _search(
                     gain += worth[swapped[order[position]]] - worth[choice[order[position]]]
                     total_gain = gain + worth[own_choice[position + (direction > 0)]]
                     # Moves that gain nothing are taken too, at random, since equivalent graphs form wide plateaus.
-                    noise = noise * 6364136223846793005 + 1442695040888963407
+                    noise = noise * _MULTIPLIER + _INCREMENT
                     total_gain += 1e-12 * (noise >> 40 & 1023)
                     if total_gain > best_gain:
                         best_gain, target = total_gain, position

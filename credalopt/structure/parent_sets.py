@@ -27,7 +27,7 @@ class Pruning:
 
     With `slack=None` a tie drops it too, which keeps one optimal graph. A number keeps every graph that is within
     `slack` of the `best`-th best, ties included. `math.inf` drops nothing. With `twins`, scoring also drops the sets
-    that copies of a column make needless; that too keeps only one optimal graph, and only if nothing is restricted later.
+    that copies of a column make needless; that keeps one optimal graph, if nothing is restricted later.
     """
 
     slack: float | None = None
@@ -45,7 +45,7 @@ KEEP_ALL = Pruning(slack=math.inf)
 
 @dataclass(frozen=True, eq=False)
 class ParentSets:
-    """Family `f` gives `children[f]` the parents `parents[f]` (ascending, padded with NO_PARENT) and scores `scores[f]`.
+    """Family `f` gives `children[f]` the parents `parents[f]`, ascending and padded with NO_PARENT, for `scores[f]`.
 
     Families are sorted by child, then best first. A graph is a *choice*: an array with one family for each variable.
     `variables` is None where the states are unknown, and `pruning` where the rule is, as in a file of scores.

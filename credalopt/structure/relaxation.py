@@ -10,7 +10,7 @@ from scipy import sparse
 from credalopt.structure.cuts import Cuts, price
 from credalopt.structure.parent_sets import ParentSets
 from credalopt.structure.separation import Support
-from credalopt.support.arrays import Flags, Floats, Ints
+from credalopt.support.arrays import Codes, Flags, Floats, Ints
 from credalopt.support.clock import Deadline
 from credalopt_solvers import Options, Problem, Status, open_lp
 
@@ -124,7 +124,7 @@ class Relaxation:
             self._duals, self._limits = self._duals[~which], self._limits[~which]
 
     def solve(self, cutoff: float, deadline: Deadline) -> Solution:
-        """Solve the LP, and price in the families that would improve it. It may stop once the bound is at the cutoff."""
+        """Solve the LP, and price in the families that would improve it. It may stop at the cutoff."""
         lp_cutoff, reopened = cutoff - 1e-6 if cutoff > self.floor else None, False
         while True:
             result = self._lp.solve(time_limit=deadline.remaining, cutoff=lp_cutoff)
@@ -186,6 +186,6 @@ class Relaxation:
         return self._price(self._allowed, window)
 
 
-def _memberships(owners: Ints, row_count: int) -> "sparse.csr_array[np.float64]":
+def _memberships(owners: Ints | Codes, row_count: int) -> "sparse.csr_array[np.float64]":
     """A 1 in each column, in the row of its variable."""
     return sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))), shape=(row_count, len(owners)))

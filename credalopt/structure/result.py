@@ -24,7 +24,7 @@ COLUMNS = ("variable", "parents", "local score")
 class LearnedStructure:
     """The best graph found, and a `bound` that no allowed graph's score exceeds (infinite if none is known).
 
-    The status is "exact" when the two are proved to agree, and "gap" when a named solver gave up before the time limit.
+    The status is "exact" when the two are proved to agree, and "gap" when a named solver ended without a proof.
     `variables` is None for a graph learned from scores alone. `parent_sets` counts those left after pruning.
     """
 

@@ -111,7 +111,7 @@ def _penalised_likelihood(counts: Floats, cost_of_parameter: float) -> float:
     configurations, states = counts.shape
     cells, totals = counts[counts > 0], counts.sum(axis=1)
     rows = totals[totals > 0]
-    return float(cells @ np.log(cells) - rows @ np.log(rows)) - cost_of_parameter * configurations * (states - 1)
+    return float(cells @ np.log(cells) - rows @ np.log(rows) - cost_of_parameter * configurations * (states - 1))
 
 
 @dataclass(frozen=True)

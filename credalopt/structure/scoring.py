@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from credalopt.data.dataset import MISSING, Dataset, as_dataset
+from credalopt.data.dataset import Dataset, as_dataset
 from credalopt.structure.constraints import ArcRules, Constraints, arc_rules, limit_text
 from credalopt.structure.counting import ScoringJob, Workspace, score_families
 from credalopt.structure.packing import PackedRecords, distinct_records, pack_records
@@ -103,12 +103,6 @@ def _subject(data: Dataset, rules: ArcRules) -> str:
 def _check_data(data: Dataset) -> None:
     if not data.variables or not len(data) or (data.weights is not None and not data.weights.sum() > 0):
         raise InputError("The data is empty, so there is no graph to learn.")
-    gaps = (data.codes == MISSING).any(axis=0)
-    if gaps.any():
-        raise InputError(
-            f"Column {data.names[gaps.argmax()]!r} has missing values, and scores need complete records. "
-            "Drop those records (--missing drop), or make the gap a state (--missing state)."
-        )
 
 
 def _local_score(data: Dataset, score: Score, child: int, parents: Sequence[int], counts: Floats) -> float:

@@ -14,7 +14,7 @@ from credalopt.structure.parent_sets import ParentSets
 from credalopt.support.arrays import Codes, Floats, Ints
 from credalopt.support.kernels import kernel
 
-_LEAST_VIOLATION = 1e-3
+LEAST_VIOLATION = 1e-3
 _CLUSTER_STEPS = 300
 _TABU_STEPS, _TABU_TENURE = 25, 3
 _SIZE_COST = 1e-3
@@ -57,13 +57,13 @@ def violated_cuts(support: Support, rank: int, seed: int, known: Cuts | None = N
         classes, violations = _search_matroids(
             support.starts, support.children, support.parents, support.weights, rank, known.classes[fits], seed
         )
-    rows = {classes[row].tobytes(): row for row in np.flatnonzero(violations > _LEAST_VIOLATION)}
+    rows = {classes[row].tobytes(): row for row in np.flatnonzero(violations > LEAST_VIOLATION)}
     distinct = np.array(list(rows.values()), dtype=np.int64)
     return Cuts.of_rank(classes[distinct], rank), violations[distinct]
 
 
 def strongest(cuts: Cuts, table: ParentSets, support: Support, count: int) -> Cuts:
-    """Up to `count` of these violated cuts: deep, small, and unlike each other, since rows are what makes an LP slow."""
+    """Up to `count` of these violated cuts: deep, small, and unlike each other, since rows make an LP slow."""
     rows = cuts.matrix(table, support.families)
     overlaps = (rows @ rows.T).toarray()
     norms = np.sqrt(overlaps.diagonal())
@@ -96,7 +96,7 @@ def _search_clusters(starts: Ints, parents: Codes, weights: Floats) -> tuple[Cla
                     if parents[family, slot] >= 0 and state[parents[family, slot]] != OUTSIDE:
                         tied += weights[family]
                         break
-            if tied < _LEAST_VIOLATION and state[variable] != OUTSIDE:
+            if tied < LEAST_VIOLATION and state[variable] != OUTSIDE:
                 state[variable], peeled = OUTSIDE, True
 
     decided = np.empty(variable_count, dtype=np.int64)
@@ -104,7 +104,7 @@ def _search_clusters(starts: Ints, parents: Codes, weights: Floats) -> tuple[Cla
         if state[root] == OUTSIDE:
             continue
         state[root], decided[0], depth = 0, root, 1
-        least, best_size = 1 - _LEAST_VIOLATION, 0
+        least, best_size = 1 - LEAST_VIOLATION, 0
         for _ in range(_CLUSTER_STEPS + variable_count):
             free, size, heaviest, next_variable = 0.0, 0, 0.0, -1
             for place in range(depth):
@@ -291,7 +291,7 @@ def _weigh_moves(
 
 
 @kernel
-def _add_at(gains: Floats, variable: int, points: int, weight: float) -> None:
+def _add_at(gains: Floats, variable: int | np.int64, points: int, weight: float) -> None:
     while points:
         gains[np.uint64(variable), _LOWEST_BIT[(points & -points) % 19]] += weight
         points &= points - 1

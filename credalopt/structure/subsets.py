@@ -49,7 +49,7 @@ def _fill(
 ) -> None:
     """The best graph on a subset has a sink, whose parents are among the rest and include its partners in links."""
     for subset in range(first, end):
-        best, best_family = -np.inf, -1
+        best, best_family = -np.inf, np.int64(-1)
         for sink in range(len(partners)):
             if subset >> sink & 1:
                 rest = subset ^ 1 << sink

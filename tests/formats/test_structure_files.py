@@ -33,7 +33,7 @@ def test_version_1_of_the_graph_file_is_read():
 
 def test_dot_as_people_type_it():
     graph = parse_dot(
-        '/* x */ strict DiGraph G {\n# note\n rankdir=LR; node [shape=box]\n a->b->3 [color="red", w=1.5]\n a->b; d // e\n}'
+        '/* x */ strict DiGraph G {\n# y\n rankdir=LR; node [shape=box]\n a->b->3 [c="red", w=1.5]\n a->b; d // e\n}'
     )
     assert (list(graph), list(graph.edges)) == (["a", "b", "3", "d"], [("a", "b"), ("b", "3")])
 

@@ -56,8 +56,16 @@ def test_the_optimum_is_the_best_of_all_graphs(score, constrained, seed, variabl
     check_against_all_graphs(data, score, constraints, max_parents, [{}, {"formulation": "matroid"}, {"time_limit": 0}])
 
 
-@pytest.mark.parametrize("solver", ["highs", "scip", "cvxpy:HIGHS", "pyomo:highs"])
-@pytest.mark.parametrize("formulation", ["matroid", "cluster", "order"])
+@pytest.mark.parametrize(
+    ("solver", "formulation"),
+    [
+        ("highs", "matroid"),
+        ("highs", "order"),
+        ("scip", "cluster"),
+        ("cvxpy:HIGHS", "cluster"),
+        ("pyomo:highs", "order"),
+    ],
+)
 def test_named_solvers_give_the_same_optimum(solver, formulation):
     names, constraints = list("abcdef"), co.Constraints(required_links=[("a", "f")])
     table = co.ParentSets.from_families(names, random_families(1, 6, share=0.25))

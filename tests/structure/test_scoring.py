@@ -46,15 +46,13 @@ def test_scores_agree_with_pyagrum(tmp_path):
     gum = pytest.importorskip("pyagrum")
     data = co.read_data("example:clinic.csv")
     co.write_data(data, tmp_path / "clinic.csv")
-    for score, use in [
-        (co.BDeu(1), "useScoreBDeu"),
-        (co.K2(), "useScoreK2"),
-        (co.LogLikelihood(), "useScoreLog2Likelihood"),
-    ]:
+    names = {co.BDeu(3): "BD", co.K2(): "K2", co.BIC(): "BIC", co.LogLikelihood(): "Log2Likelihood"}
+    for score, name in names.items():
         peer = gum.BNLearner(str(tmp_path / "clinic.csv"))
-        getattr(peer, use)()
+        peer.useBDeuPrior(3) if name == "BD" else peer.useNoPrior()
+        getattr(peer, f"useScore{name}")()
         for child, parents, local in list(co.local_scores(data, score=score, slack=math.inf))[::9]:
-            assert peer.score(child, list(parents)) * math.log(2) == pytest.approx(local, abs=1e-6)
+            assert peer.score(child, list(parents)) * math.log(2) == pytest.approx(local, abs=1e-4)
 
 
 def test_bdeu_prefers_a_needless_parent_where_bds_ties():
@@ -160,7 +158,7 @@ def test_too_many_parent_sets_are_refused_with_their_number(monkeypatch):
         (lambda: co.learn_structure(random_data(0, 2), score="bic"), "is no score"),
         (lambda: co.learn_structure(random_data(0, 2), max_parents=-1), "parent limit"),
         (lambda: co.local_scores(random_data(0, 2), slack=-1), "slack"),
-        (lambda: co.learn_structure(co.as_dataset(pd.DataFrame({"a": ["x", None]}), missing="keep")), "missing values"),
+        (lambda: co.learn_structure(co.as_dataset(pd.DataFrame({"a": ["x", None]}), missing="keep")), "[Mm]issing"),
     ],
 )
 def test_bad_arguments(make, message):

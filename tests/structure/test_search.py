@@ -117,10 +117,10 @@ def test_one_search_answers_a_series_of_restrictions(seed, clusters_only):
             assert search.solve(allowed=allowed, links=links, at_least=best, first=True).score == pytest.approx(best)
 
 
-@pytest.mark.parametrize(("seed", "clusters_only"), [(0, False), (1, False), (2, True), (3, True)])
+@pytest.mark.parametrize(("seed", "clusters_only"), [(0, False), (0, True), (3, True)])
 def test_branching_finds_the_optimum_without_local_search(monkeypatch, seed, clusters_only):
     monkeypatch.setattr(branch_and_cut._Incumbent, "search_from", lambda *_: None)
-    table = random_table(seed, 9, share=0.15)
+    table = random_table(seed, 14, share=0.03)
     outcome = BranchAndCut(table, clusters_only=clusters_only).solve()
     assert outcome.finished
     assert outcome.nodes > 1
@@ -137,7 +137,7 @@ def test_the_search_is_complete_when_the_lp_points_to_no_split(monkeypatch):
 
 
 def test_bounds_hold_at_every_moment():
-    table, seen = random_table(5, 10, share=0.15), []
+    table, seen = random_table(2, 14, share=0.03), []
     best = best_by_subsets(table, [], Deadline()).score
     outcome = BranchAndCut(table, clusters_only=True).solve(node_limit=6, progress=lambda *state: seen.append(state))
     assert not outcome.finished
