@@ -85,3 +85,14 @@ from .decisions.scores import ClassificationScores as ClassificationScores
 from .multinomial.estimate import RowEstimate as RowEstimate
 from .multinomial.estimate import compare_estimates as compare_estimates
 from .multinomial.estimate import estimate as estimate
+from .plots.canvas import save_figure as save_figure
+from .plots.intervals import plot_intervals as plot_intervals
+from .plots.links import plot_graph as plot_graph
+from .plots.one_state import plot_densities as plot_densities
+from .plots.one_state import plot_likelihood as plot_likelihood
+from .plots.simplex import plot_simplex as plot_simplex
+from .studies.batch import bound_queries as bound_queries
+from .studies.compare import run_study as run_study
+from .studies.experiments.catalog import run_experiment as run_experiment
+from .studies.export import export_bound as export_bound
+from .studies.export import export_structure as export_structure
