@@ -1,5 +1,6 @@
 """Find where the relaxation cheats most: a row whose gates disagree, or a group that is used from both sides."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -109,9 +110,10 @@ def costliest_conflict(circuit: Circuit, choices: Choices, relaxation: Relaxatio
 
 
 @kernel
-def _cost(a: float, b: float) -> float:
-    a, b = max(a, 0.0), max(b, 0.0)
-    return min(a, b) ** 0.75 * max(a, b) ** 0.25
+def _cost(upper_loss: float, lower_loss: float) -> float:
+    """A geometric mean that leans to the smaller loss, since the weaker branch keeps the bound up."""
+    smaller, larger = min(upper_loss, lower_loss), max(upper_loss, lower_loss)
+    return math.sqrt(smaller) * math.sqrt(math.sqrt(smaller * larger)) if smaller > 0 else 0.0
 
 
 @kernel

@@ -123,7 +123,7 @@ def _needed(vertices: Floats, observed: int) -> Floats:
     """Of an observed variable's vertices, only the two with the extreme probabilities of its state can be best."""
     if observed < 0:
         return vertices
-    return vertices[np.unique([vertices[:, observed].argmin(), vertices[:, observed].argmax()])]
+    return vertices[sorted({int(vertices[:, observed].argmin()), int(vertices[:, observed].argmax())})]
 
 
 def _least_evidence(diagram: Diagram, vertices: Sequence[Floats]) -> float:

@@ -86,7 +86,7 @@ class Tree:
         return bool(self._open) and self.branches < SEARCH_BRANCHES.value
 
     def grow(self, work: float, goal: Callable[[], float], deadline: Deadline) -> None:
-        """Split the branches with the highest bounds, until the total work reaches `work` or none lies above the goal."""
+        """Split the branches with the highest bounds, until the total is `work` or none lies above the goal."""
         workspace = self._workspace()
         stop = min(work / self._branch_work, SEARCH_BRANCHES.value)
         while self._open and -self._open[0][0] > goal() and self.branches < stop and not deadline.expired:
@@ -134,8 +134,9 @@ class Tree:
     def _relax(self, first: int, stop: int, workspace: tuple[Relaxation, Conflicts]) -> Floats:
         _, circuit, choices, is_ratio = self.plan
         bounds, proposal = np.empty(stop - first), np.empty(choices.first_cell[-1])
-        arguments = (self._payoff, is_ratio, self._best.value, self._tree, first, bounds, proposal)
-        if _bound_branches(circuit, choices, *workspace, *arguments):
+        if _bound_branches(
+            circuit, choices, *workspace, self._payoff, is_ratio, self._best.value, self._tree, first, bounds, proposal
+        ):
             self.climb(proposal)
         return bounds
 
