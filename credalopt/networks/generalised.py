@@ -123,7 +123,7 @@ class GeneralisedNetwork(CredalNetwork):
 
 def records_for(graph: "nx.DiGraph[str]", data: "Dataset | pd.DataFrame") -> Dataset:
     """The records, with the states that the graph declares."""
-    declared = [Variable(name, states) for name, states in graph.nodes(data="states") if states is not None]
+    declared = [Variable(name, own["states"]) for name, own in graph.nodes(data=True) if "states" in own]
     return (data if isinstance(data, Dataset) else as_dataset(data, states=graph)).with_states(declared)
 
 
@@ -250,6 +250,7 @@ class _UnionSearch(Search):
         number = self._waiting.pop()
         if (searcher := self._members.searcher(number)) is not None:
             search = self._prepared(searcher(self._payoff))
+            search.certify(self.certified, self.certified_by)
             search.start(deadline)
             self._record(search, number, has_more=True)
 

@@ -87,7 +87,8 @@ class RowWeightNetwork(CredalNetwork):
             ]
         )
         distances[~allowed] = np.inf
-        return np.where(distances <= distances.min(axis=1, keepdims=True) + 1e-15, self.losses, np.inf).argmin(axis=1)
+        nearest = distances <= distances.min(axis=1, keepdims=True) + 1e-15
+        return np.asarray(np.where(nearest, self.losses, np.inf).argmin(axis=1))
 
     def relaxed(self, allowed: Flags) -> SeparateNetwork:
         """Each row ranges over its allowed weights, whatever the budget. Its estimates lie on one segment."""

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from credalopt.graphs.batch import Family
 from credalopt.structure.parent_sets import TIE, ParentSets
 from credalopt.support.arrays import Flags, Floats
 
@@ -14,7 +15,8 @@ def families_of_minimal_graphs(table: ParentSets, protected: Flags) -> tuple[Par
     `table` must hold every subset of its families, except those that lack a `protected[parent, child]` arc.
     """
     families = list(zip(table.children.tolist(), map(table.parents_of, range(len(table))), strict=True))
-    scores, is_protected = dict(zip(families, table.scores.tolist(), strict=True)), protected.tolist()
+    scores: dict[Family, float] = dict(zip(families, table.scores.tolist(), strict=True))
+    is_protected = protected.tolist()
 
     def drop_loss(child: int, parents: tuple[int, ...]) -> float:
         subsets = (parents[:at] + parents[at + 1 :] for at, gone in enumerate(parents) if not is_protected[gone][child])

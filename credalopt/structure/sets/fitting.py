@@ -52,7 +52,9 @@ def count_members(members: GraphSet, data: "Dataset | pd.DataFrame") -> tuple[tu
 
 def own_estimators(members: GraphSet, counts: list[Floats]) -> tuple[list[Estimator[Any]], Ints]:
     """The distinct estimators that give the members their own priors, and the number of each member's."""
-    if members.threshold is not None and (members.alphas or members.method == "degenerate"):
+    if members.alphas or members.method == "degenerate":
+        if members.threshold is None:
+            raise InputError("The search stopped before it knew where to cut the priors. Give it more time.")
         score = BestRowWeights(members.alphas) if members.alphas else LogLikelihood()
         if not _has_its_score(members, counts, score):
             raise InputError(

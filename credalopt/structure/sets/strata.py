@@ -24,7 +24,7 @@ class Found:
     @classmethod
     def of_choices(cls, table: ParentSets, choices: Ints, ess: float) -> "Found":
         used = np.bincount(choices.ravel(), minlength=len(table)) > 0
-        families = tuple((int(table.children[family]), table.parents_of(family)) for family in np.flatnonzero(used))
+        families = tuple((int(table.children[f]), table.parents_of(f)) for f in np.flatnonzero(used).tolist())
         graphs = GraphBatch(families, (used.cumsum() - 1)[choices])
         return cls(graphs, table.scores[choices].sum(axis=1), np.full(len(choices), ess))
 
@@ -107,7 +107,11 @@ class Links:
         """Make them hold for all of a stratum: look for a member without each common link, and with each unseen arc."""
         table, usable = stratum.table, stratum.lister.usable(stratum.threshold - TOLERANCE)
         arcs = sorted(
-            {(parent, int(table.children[f])) for f in np.flatnonzero(usable) for parent in table.parents_of(f)}
+            {
+                (parent, int(table.children[f]))
+                for f in np.flatnonzero(usable).tolist()
+                for parent in table.parents_of(f)
+            }
         )
 
         def look(allowed: Flags) -> None:

@@ -156,6 +156,12 @@ def test_at_the_time_limit_nothing_is_claimed(method):
     assert "among the graphs found" in repr(found)
 
 
+@pytest.mark.parametrize("method", ["cut", "admissible", "nested", "best", "degenerate"])
+def test_one_variable(method):
+    found = co.learn_graphs(random_data(3)[["a"]], method)
+    assert (found.count, found.class_count, found.complete, found.necessary) == (1, 1, True, ())
+
+
 def test_a_ring_of_seventy_variables():
     """Each link of a ring gains 10. A member leaves out one link, and has one root in the chain that is left."""
     size = 70
