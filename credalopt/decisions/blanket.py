@@ -3,7 +3,7 @@
 Where it is observed, P(a, e) / P(b, e) is a product of one ratio for the class's table and one for each child's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ from credalopt.networks.base import CredalNetwork
 from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.networks.rows import ProbabilityIntervals
 from credalopt.networks.separate import SeparateNetwork
-from credalopt.support.arrays import Codes, Flags, Floats
+from credalopt.support.arrays import Codes, Flags, Floats, Ints
 
 
 class Blanket:
@@ -51,6 +51,18 @@ class Blanket:
     def closed(self) -> Flags:
         """The records in which the ratio is a plain product."""
         return np.asarray(~self.hidden.any(axis=1))
+
+    def completions(self, most: int, block: int) -> Iterator[tuple[Ints, "Blanket"]]:
+        """Every way to fill in the hidden variables, for each record that has at most so many, with its record."""
+        sizes = np.where(self.hidden, self.dag.sizes, 1)
+        records = np.flatnonzero(~self.closed & (np.log(sizes).sum(axis=1) < np.log(most + 0.5)))
+        ways = sizes[records].prod(axis=1)
+        owners = records.repeat(ways)
+        numbers = np.arange(len(owners)) - (ways.cumsum() - ways).repeat(ways)
+        for start in range(0, len(owners), block):
+            own, number = owners[start : start + block], numbers[start : start + block, None]
+            states = number // (sizes[own].cumprod(axis=1) // sizes[own]) % sizes[own]
+            yield own, Blanket(self.dag, self.target, np.where(self.hidden[own], states, self.codes[own]))
 
     def entries(self, tables: Sequence[Floats]) -> Floats:
         """By record, class and factor: the entry of its table that the record selects; 1 if the factor sums out."""
@@ -96,3 +108,16 @@ class IntervalTest:
                 lower[..., 0], upper[..., 0] = upper[..., 0].copy(), lower[..., 0].copy()
                 reached = lower.sum(axis=-1)[:, :, None] - upper.sum(axis=-1)[:, None, :]
         return usable & (least > 2 * TIE), usable & (reached <= 2 * TIE) & (not self._coupled)
+
+    def bounds(self, blanket: Blanket) -> tuple[Floats, Floats]:
+        """By record and class: a lower and an upper probability that are valid, though not always tight."""
+        usable = (blanket.closed & blanket.supported_by(self._upper))[:, None]
+        others = ~np.eye(blanket.dag.sizes[blanket.target], dtype=bool)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            lower, upper = (np.log(blanket.entries(ends)).sum(axis=-1) for ends in (self._lower, self._upper))
+            least = 1 / (1 + np.exp(upper[:, None, :] - lower[:, :, None]).sum(axis=-1, where=others))
+            most = 1 / (1 + np.exp(lower[:, None, :] - upper[:, :, None]).sum(axis=-1, where=others))
+        return (
+            np.where(usable, np.fmax(least * (1 - TIE), 0.0), 0.0),
+            np.where(usable, np.fmin(most * (1 + TIE) + np.finfo(float).tiny, 1.0), 1.0),
+        )

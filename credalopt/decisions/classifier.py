@@ -100,8 +100,8 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_bounds(self, X: Any) -> tuple[Floats, Floats]:
         """By record and class: the certified lower probability, and the upper."""
         codes = self._codes(X)
-        bounds = self._trained.predictor.bounds(codes, Deadline(self.time_limit))[:, self._states]
-        return bounds[..., 0], bounds[..., 1]
+        lower, upper = self._trained.predictor.bounds(codes, Deadline(self.time_limit))
+        return lower[:, self._states], upper[:, self._states]
 
     def evaluate(self, X: Any, y: ArrayLike) -> ClassificationScores:
         """Determinacy, accuracy and utilities on test records, beside naive Bayes."""
@@ -120,7 +120,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags = replace(tags.input_tags, categorical=True, string=True, allow_nan=True)
+        tags.input_tags = replace(tags.input_tags, categorical=True, string=True, allow_nan=self.missing != "refuse")
         return tags
 
     def _recipe(self) -> Recipe:

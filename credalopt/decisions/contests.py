@@ -5,6 +5,7 @@ Each criterion is a strict partial order, so only the options that are still unb
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 
@@ -14,13 +15,14 @@ from credalopt.inference.search import Search, Settings
 from credalopt.networks.base import CredalNetwork
 from credalopt.support.arrays import Flags, Floats
 from credalopt.support.clock import Deadline
-from credalopt.support.errors import unknown_name
+from credalopt.support.errors import InputError, unknown_name
 
 #: Two expectations that differ by less than this share of their size are a tie.
 TIE = 1e-9
 # Shares of the payoff's size: the rounding of a certificate, and how far a recomputed witness may miss its value.
 _ROUNDING = 1e-12
 _WITNESS_DRIFT = 1e-7
+_SHARE_OF_LEAD = 0.45
 
 
 class Contest(ABC):
@@ -53,10 +55,16 @@ class Contest(ABC):
         return any(search.uncertified for search in self._searches.values())
 
     def _next(self, payoffs: list[Floats]) -> int | None:
-        """The first of the payoffs whose search has had the fewest steps, and can take more."""
-        keys = [payoff.tobytes() for payoff in payoffs]
-        able = [index for index, key in enumerate(keys) if key not in self._spent]
-        return min(able, key=lambda index: self._steps[keys[index]], default=None)
+        """The first of the payoffs whose search has had the fewest steps, and has more to do."""
+        able = [index for index, payoff in enumerate(payoffs) if self._has_work(payoff)]
+        return min(able, key=lambda index: self._steps[payoffs[index].tobytes()], default=None)
+
+    def _has_work(self, payoff: Floats) -> bool:
+        search = self._searches.get(payoff.tobytes())
+        if search is None:
+            return True
+        self._aim(search, payoff)
+        return not search.settled and payoff.tobytes() not in self._spent
 
     def _advance(self, payoff: Floats, deadline: Deadline, *, rivals: int) -> Search:
         key = payoff.tobytes()
@@ -75,7 +83,7 @@ class Contest(ABC):
             search.start(deadline)
         self._steps[key] += 1
         self._aim(search, payoff)
-        if search.settled or not has_more:
+        if not has_more:
             self._spent.add(key)
         return search
 
@@ -89,6 +97,7 @@ class Maximality(Contest):
 
     def __init__(self, network: CredalNetwork, query: Query, settings: Settings, threads: int = 1) -> None:
         super().__init__(network, query, settings, threads)
+        self._network = network
         #: The least lead of a over b among the members seen so far.
         self._lead = np.full(self.proved.shape, np.inf)
         for a, utility in enumerate(self._utilities):
@@ -96,6 +105,24 @@ class Maximality(Contest):
             self.refuted[a] = (utility <= self._utilities).all(axis=1)
 
     def step(self, deadline: Deadline) -> bool:
+        has_more = self._step_pair(deadline)
+        is_hard = max(self._steps.values(), default=0) > 1
+        if is_hard and self.open.any() and self._wider is not None:
+            self._wider.proved, self._wider.refuted = self.proved, self._wider.refuted | self.refuted
+            has_more |= self._wider.step(deadline)
+        return has_more
+
+    @cached_property
+    def _wider(self) -> "Maximality | None":
+        """What holds with the rows uncoupled holds here too, and is often easier to prove when evidence is rare."""
+        if not (self._network.coupled and self._settings.automatic):
+            return None
+        try:
+            return Maximality(self._network.to_separate(), self._query, self._settings, self._threads)
+        except InputError:  # a set of graphs has no such model, and its circuit may be past a limit
+            return None
+
+    def _step_pair(self, deadline: Deadline) -> bool:
         pairs = sorted(map(tuple, np.argwhere(self.open)), key=lambda pair: -self._lead[pair])
         payoffs = [self._utilities[b] - self._utilities[a] + 0.0 for a, b in pairs]
         chosen = self._next(payoffs)
@@ -143,34 +170,58 @@ class _BoundContest(Contest):
 
     _side: float
 
+    def __init__(self, network: CredalNetwork, query: Query, settings: Settings, threads: int = 1) -> None:
+        super().__init__(network, query, settings, threads)
+        self._lower_payoffs, self._rival_payoffs = 0.0 - self._utilities, self._side * self._utilities + 0.0
+        self._floors: dict[bytes, float] = {}
+
     def step(self, deadline: Deadline) -> bool:
         still_open = self.open
-        lower_payoffs, rival_payoffs = 0.0 - self._utilities, self._side * self._utilities + 0.0
-        payoffs = [*lower_payoffs[still_open.any(axis=1)], *rival_payoffs[still_open.any(axis=0)]]
-        chosen = self._next(payoffs)
+        involved = [*self._lower_payoffs[still_open.any(axis=1)], *self._rival_payoffs[still_open.any(axis=0)]]
+        payoffs = [payoff for payoff in involved if payoff.tobytes() not in self._searches] or self._promising()
+        if (chosen := self._next(payoffs)) is None:
+            self._floors, payoffs = {}, involved  # what is left is a near tie, which needs tight bounds
+            chosen = self._next(payoffs)
         if chosen is None:
             return False
         self._advance(payoffs[chosen], deadline, rivals=len(payoffs))
 
-        lower, lower_settled = self._enclosures(lower_payoffs, -1.0)
-        rival, rival_settled = self._enclosures(rival_payoffs, self._side)
+        lower, lower_tight = self._enclosures(self._lower_payoffs, -1.0)
+        rival, rival_tight = self._enclosures(self._rival_payoffs, self._side)
         tie = TIE * np.abs(lower[:, :1]) + _ROUNDING * np.abs(self._utilities).max()
         self.proved |= lower[:, :1] > rival[:, 1] + tie
-        self.refuted |= (lower[:, 1:] <= rival[:, 0] + tie) | (np.outer(lower_settled, rival_settled) & ~self.proved)
+        self.refuted |= (lower[:, 1:] <= rival[:, 0] + tie) | (np.outer(lower_tight, rival_tight) & ~self.proved)
         return True
+
+    def _promising(self) -> list[Floats]:
+        """Where the attained values lie apart, each side has to be certified only part of the way to the other."""
+        lower = self._enclosures(self._lower_payoffs, -1.0)[0][:, 1]
+        rival = self._enclosures(self._rival_payoffs, self._side)[0][:, int(self._side < 0)]
+        leads, self._floors = np.where(self.open, lower[:, None] - rival, 0.0), {}
+        payoffs = []
+        for b in np.flatnonzero(leads.max(axis=0) > 0):
+            a = leads[:, b].argmax()
+            wanted = [(self._lower_payoffs[a], _SHARE_OF_LEAD * leads[a, b] - lower[a])]
+            if self._side > 0:
+                wanted.append((self._rival_payoffs[b], rival[b] + _SHARE_OF_LEAD * leads[a, b]))
+            for payoff, floor in wanted:
+                self._floors[payoff.tobytes()] = min(floor, self._floors.get(payoff.tobytes(), np.inf))
+                payoffs.append(payoff)
+        return payoffs
 
     def _aim(self, search: Search, payoff: Floats) -> None:
         known = search.attained if np.isfinite(search.attained) else search.certified
         search.tolerance = max(self._settings.allowed_gap(abs(known)), TIE * np.abs(payoff).max())
+        search.floor = self._floors.get(payoff.tobytes(), -np.inf)
 
     def _enclosures(self, payoffs: Floats, sign: float) -> tuple[Floats, Flags]:
         """The two ends between which `sign` times each payoff's maximum lies, and whether they are within tolerance."""
-        ends, settled = np.column_stack([payoffs.min(axis=1), payoffs.max(axis=1)]), np.zeros(len(payoffs), dtype=bool)
+        ends, tight = np.column_stack([payoffs.min(axis=1), payoffs.max(axis=1)]), np.zeros(len(payoffs), dtype=bool)
         for option, payoff in enumerate(payoffs):
             if (search := self._searches.get(payoff.tobytes())) is not None:
                 ends[option] = max(search.attained, ends[option, 0]), search.certified
-                settled[option] = search.settled
-        return np.sort(sign * ends, axis=1), settled
+                tight[option] = search.certified <= search.attained + search.tolerance
+        return np.sort(sign * ends, axis=1), tight
 
 
 class IntervalDominance(_BoundContest):

@@ -23,6 +23,8 @@ from credalopt.support.clock import Deadline
 from credalopt.support.errors import ImpossibleEvidenceError
 
 _CELLS_IN_A_BLOCK = 1_000_000
+_MOST_COMPLETIONS = 512
+_LEAST_SECONDS_FOR_BOUNDS = 0.2
 # A record waits for the others after this many steps for each class. Only so many wait, since each holds its searches.
 _STEPS_IN_A_TURN = 4
 _MOST_WAITING = 200
@@ -55,7 +57,7 @@ class Predictor:
         distinct, copies = _distinct(codes, self.target)
         kept = np.ones((len(distinct), self.network.dag.sizes[self.target]), dtype=bool)
         unproved, undecided = kept.copy(), deque[tuple[int, Flags, Flags]]()
-        for block in _blocks(self.network, self.target, len(distinct), pairs=True):
+        for block in _blocks(len(distinct), self._block):
             proved, refuted = self._shortcut(distinct[block])
             kept[block], unproved[block] = ~proved.any(axis=1), open_pairs(proved, refuted).any(axis=1)
             for record in np.flatnonzero(unproved[block].any(axis=1)):
@@ -89,49 +91,69 @@ class Predictor:
         status = "exact" if not unproved.any() else "interrupted" if deadline.interrupted else status
         return ClassSets(kept[copies], unproved[copies], status)
 
-    def bounds(self, codes: Codes, deadline: Deadline) -> Floats:
-        """By record and class, the certified lower and upper probability. They are 0 and 1 where time ran out."""
+    def bounds(self, codes: Codes, deadline: Deadline) -> tuple[Floats, Floats]:
+        """By record and class, the certified lower and upper probability. They are wider where time ran out."""
         distinct, copies = _distinct(codes, self.target)
-        dag, loose = self.network.dag, 0
-        bounds = np.tile([0.0, 1.0], (len(distinct), dag.sizes[self.target], 1))
+        dag, loose = self.network.dag, len(distinct)
+        lower, upper = np.empty((2, len(distinct), dag.sizes[self.target]))
+        for block in _blocks(len(distinct), self._block):
+            lower[block], upper[block] = self._intervals.bounds(Blanket(dag, self.target, distinct[block]))
         for record, states in enumerate(distinct):
             if deadline.expired:
-                loose += len(distinct) - record
                 break
-            query = self._query(states)
+            query, share = self._query(states), deadline.remaining / (len(distinct) - record)
             try:
                 found = self.network.bounds(
                     dag.names[self.target],
                     given=query.labels(query.evidence),
                     solver=self.settings.solver,
-                    time_limit=deadline.within(deadline.remaining / (len(distinct) - record)),
+                    time_limit=deadline.within(max(share, _LEAST_SECONDS_FOR_BOUNDS)),
                     jobs=self.workers,
                 )
             except ImpossibleEvidenceError:
+                lower[record], upper[record], loose = 0.0, 1.0, loose - 1
                 continue
-            bounds[record], loose = [(entry.lower, entry.upper) for entry in found.values()], loose + (not found.exact)
+            lower[record] = np.maximum(lower[record], [entry.lower for entry in found.values()])
+            upper[record] = np.minimum(upper[record], [entry.upper for entry in found.values()])
+            loose -= found.exact
         if loose:
-            notices.warning(
-                "The bounds of %d distinct records are valid, but not proved tight. Allow more time.", loose
-            )
-        return bounds[copies]
+            notices.warning("The bounds of %d distinct records are valid, but not proved tight.", loose)
+        return lower[copies], upper[copies]
 
     def _shortcut(self, codes: Codes) -> tuple[Flags, Flags]:
         classes = self.network.dag.sizes[self.target]
         proved = np.zeros((len(codes), classes, classes), dtype=bool)
         refuted = proved.copy()
         if self.settings.automatic:
-            proved, refuted = self._test(Blanket(self.network.dag, self.target, codes))
+            blanket = Blanket(self.network.dag, self.target, codes)
+            proved, refuted = self._test(blanket)
+            # A class dominates if it does so whatever the hidden variables are.
+            completed, doubts = np.zeros(len(codes), dtype=bool), np.zeros(proved.shape, dtype=bool)
+            for records, filled in blanket.completions(_MOST_COMPLETIONS, self._block):
+                completed[records] = True
+                np.logical_or.at(doubts, records, ~self._test(filled)[0])
+            proved[completed] = ~doubts[completed]
+            if self.criterion == "interval":
+                lower, upper = self._intervals.bounds(blanket)
+                proved = lower[:, :, None] > upper[:, None, :]
         # A class that dominates another has the higher lower probability, and intervals apart imply dominance.
-        proved &= self.criterion != "interval"
         refuted &= self.criterion != "maximin"
         return proved, refuted | np.eye(classes, dtype=bool)
+
+    @property
+    def _block(self) -> int:
+        """How many records to test at once."""
+        return 1 + _CELLS_IN_A_BLOCK // (len(self.network.dag) * self.network.dag.sizes[self.target] ** 2)
 
     @cached_property
     def _test(self) -> ClosedTest | IntervalTest:
         estimator, counts = self.network.estimator, self.network.counts
         if estimator is not None and counts is not None and has_closed_test(estimator):
             return ClosedTest(estimator, counts)
+        return self._intervals
+
+    @cached_property
+    def _intervals(self) -> IntervalTest:
         return IntervalTest(self.network, self.target)
 
     def _query(self, states: Codes) -> Query:
@@ -143,7 +165,7 @@ class Predictor:
 def log_posteriors(network: BayesianNetwork, target: int, codes: Codes) -> Floats:
     """By record and class, log P(class | record) up to a constant for each record. No table may hold a 0."""
     logs = np.empty((len(codes), network.dag.sizes[target]))
-    for block in _blocks(network, target, len(codes), pairs=False):
+    for block in _blocks(len(codes), 1 + _CELLS_IN_A_BLOCK // (len(network.dag) * logs.shape[1])):
         blanket = Blanket(network.dag, target, codes[block])
         logs[block] = np.log(blanket.entries(network.tables)).sum(axis=-1)
         for record in block.start + np.flatnonzero(~blanket.closed):
@@ -165,7 +187,5 @@ def _distinct(codes: Codes, target: int) -> tuple[Codes, Ints]:
     return features[firsts], copies
 
 
-def _blocks(network: CredalNetwork, target: int, records: int, *, pairs: bool) -> list[slice]:
-    cells = len(network.dag) * network.dag.sizes[target] ** (2 if pairs else 1)
-    size = max(1, _CELLS_IN_A_BLOCK // cells)
+def _blocks(records: int, size: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, records, size)]

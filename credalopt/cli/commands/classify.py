@@ -80,7 +80,7 @@ def command(
         jobs=jobs,
     )
     data = reading.read(train, None if isinstance(chosen, str) else chosen, missing=recipe.reading_policy)
-    with located(train):
+    with located(train if isinstance(chosen, str) else f"{train}, read for the graph"):
         target = _column_named(data, target)
         data = recipe.settle_gaps(data, target)
     table = None if test is None else _read_test(test, reading)
