@@ -22,7 +22,7 @@ VERSION = 1
 
 #: The kinds of network that have a JSON format of their own: its "format" value, and the module of this package
 #: whose `network_to_dict` and `network_from_dict` write and read it.
-OWN_FORMATS: dict[str, tuple[str, str]] = {}
+OWN_FORMATS: dict[str, tuple[str, str]] = {"generalised": ("credalopt-generalised-model", "graph_set_json")}
 
 _JSON_TYPES: dict[type, str] = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
 _Value = TypeVar("_Value")
@@ -99,8 +99,8 @@ def model_from_dict(stored: object) -> CredalNetwork:
         raise InputError(
             f"A parameter of the model {model} has the wrong type: {_compact(stored['parameters'])}"
         ) from None
-    network = estimator.fit_counts(counts)
-    return network
+    fitted: CredalNetwork = estimator.fit_counts(counts)
+    return fitted
 
 
 def _compact(value: object) -> str:

@@ -37,7 +37,7 @@ class SharedSizeQuery:
         return (self.counts + size * self.weights) / (self.totals + size * self.row_weights)[self.row]
 
     def shares(self, size: float) -> Floats:
-        return size * self.row_weights / (self.totals + size * self.row_weights)
+        return np.asarray(size * self.row_weights / (self.totals + size * self.row_weights))
 
     def ends(self, flow: Floats) -> Floats:
         return flow[self.diagram.first_context[-2] : -1]
@@ -75,12 +75,7 @@ class SharedSizeSearch(Search):
         for _ in range(1 + _EDGES_IN_A_STEP // (20_000 + 10 * len(self._shared.diagram.successor))):
             piece = self._pieces[0]
             middle = math.sqrt(piece.low) * math.sqrt(piece.high)
-            if (
-                self.settled
-                or piece.high <= piece.low * (1 + 1e-9)
-                or math.isinf(piece.negated_bound)
-                and self.attained == -math.inf
-            ):
+            if self.settled or piece.high <= piece.low * (1 + 1e-9) or self.attained == -math.inf:
                 return False
             heapq.heappop(self._pieces)
             self._add(piece.low, middle)

@@ -148,7 +148,9 @@ class MatrixChannel(Channel):
     def mixture(self, prior: Floats, state: int) -> Mixture:
         logs, records = self._log_weights(prior), int(self.counts.sum())
         own = np.arange(records + 1)
-        return _mixture(np.bincount(self._true[state], np.exp(logs - logs.max()), records + 1), own, records - own)
+        return _mixture(
+            np.bincount(self._true[state], np.exp(logs - logs.max()), records + 1).astype(float), own, records - own
+        )
 
 
 def open_channel(counts: Floats, matrix: Floats, largest_size: float) -> Channel:

@@ -123,4 +123,4 @@ class RowCut(ABC):
 
 def likelihood_noise(totals: Floats, sample_size: float) -> Floats:
     weight = np.where(totals > 0, totals + sample_size + 10, 0)
-    return 1e-15 * weight * (1 + np.log1p(weight))
+    return np.asarray(1e-15 * weight * (1 + np.log1p(weight)))

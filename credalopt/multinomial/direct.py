@@ -46,7 +46,7 @@ class Frequencies(RowModel):
         return point_masses_between(Range(self.mean[state], self.mean[state]), low, high)
 
     def maximum_entropy(self) -> Floats:
-        return self.mean
+        return np.asarray(self.mean)
 
 
 class ReferencePosterior(Frequencies):

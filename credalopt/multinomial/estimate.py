@@ -159,10 +159,10 @@ def estimate(
         raise InputError(f"The model {name} does not take {flag(parameter)}. {remedy}")
     if hasattr(counts, "items"):
         labelled = {as_label(state): count for state, count in counts.items()}
-        states = list(map(as_label, labelled if states is None else states))
-        for state in sorted(labelled.keys() - states):
-            raise unknown_name("state", state, states)
-        counts = [labelled.get(state, 0) for state in states]
+        states = declared = [as_label(state) for state in (labelled if states is None else states)]
+        for state in sorted(labelled.keys() - declared):
+            raise unknown_name("state", state, declared)
+        counts = [labelled.get(state, 0) for state in declared]
     row = checked_weights(counts, "count")
     ROW_STATES.check(len(row), "The row")
     labels = Variable("the row", tuple(map(as_label, range(len(row)) if states is None else states))).states

@@ -53,6 +53,7 @@ class NoisyDirichletSet(RowModel):
             lambda prior: float(values[asked] @ self.channel.mean(prior, asked)),
             self._limits @ values,
             Range(float(values.min()), float(values.max())),
+            peaks_inside=False,
         )
 
     def probability_between(self, state: int, low: float, high: float) -> Range:
@@ -61,7 +62,7 @@ class NoisyDirichletSet(RowModel):
             return float(weights @ beta_between(prior[state] + own, np.delete(prior, state).sum() + others, low, high))
 
         at_limits = (low <= self._limits[:, state]) & (self._limits[:, state] <= high)
-        found = self._range(probability, at_limits.astype(float), Range(0.0, 1.0))
+        found = self._range(probability, at_limits.astype(float), Range(0.0, 1.0), peaks_inside=True)
         return Range(round(found.lower, 15), round(found.upper, 15), found.exact)  # the mixture drops smaller terms
 
     def maximum_entropy(self) -> Floats:
@@ -70,11 +71,16 @@ class NoisyDirichletSet(RowModel):
         mean = partial(self.channel.mean, states=np.arange(self.states))
         return mean(self._highest(lambda prior: float(entropy(mean(prior)))))
 
-    def _range(self, function: Callable[[Floats], float], at_limits: Floats, widest: Range) -> Range:
+    def _range(
+        self, function: Callable[[Floats], float], at_limits: Floats, widest: Range, *, peaks_inside: bool
+    ) -> Range:
         def end(sign: int, extreme: float) -> float:
             if extreme in at_limits:
                 return extreme
-            found = function(self._highest(lambda prior: sign * function(prior)))
+            if self._exact and not (peaks_inside and sign > 0):
+                found = sign * max(sign * function(prior) for prior in self._corners)
+            else:
+                found = function(self._highest(lambda prior: sign * function(prior)))
             return float(np.clip(sign * (sign * np.append(at_limits, found)).max(), widest.lower, widest.upper))
 
         ends = end(-1, widest.lower), end(1, widest.upper)
@@ -95,11 +101,11 @@ class NoisyDirichletSet(RowModel):
 
     def _highest(self, function: Callable[[Floats], float]) -> Floats:
         if self._priors.is_single:
-            return self._best
+            return np.asarray(self._best)
         if self._is_line:
             # Dense near the ends, where a small weight changes much.
             grid = np.sinh(np.linspace(-1, 1, _GRID) * math.asinh(-math.log(LEAST_SHARE)))
-            along = partial(_between, *self._corners)
+            along = partial(_between, self._corners[0], self._corners[1])
             found = [along(highest_point(lambda logit: function(along(logit)), grid)), *self._corners]
             return max((prior for prior in (*found, self._best) if self._is_kept(prior)), key=function)
         start = max((*self._corners, self._best), key=function)

@@ -15,8 +15,10 @@ def highest_point(function: Callable[[float], float], grid: Floats) -> float:
     low, high = float(grid[max(index - 1, 0)]), float(grid[min(index + 1, len(grid) - 1)])
     if low >= high:
         return low
-    options = {"xatol": 1e-10 * (high - low)}
     refined = minimize_scalar(
-        lambda point: -function(float(point)), bounds=(low, high), method="bounded", options=options
+        lambda point: -function(float(point)),
+        bounds=(low, high),
+        method="bounded",
+        options={"xatol": 1e-10 * (high - low)},
     )
     return max(float(grid[index]), float(refined.x), key=function)

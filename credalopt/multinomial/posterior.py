@@ -46,7 +46,7 @@ class Posterior:
     def mean(self) -> Floats:
         taking, leaving = self._shapes
         totals = np.maximum(taking + leaving, 1e-300)
-        return np.append(taking / totals, 1.0) * np.cumprod(np.append(1.0, leaving / totals))
+        return np.asarray(np.append(taking / totals, 1.0) * np.cumprod(np.append(1.0, leaving / totals)))
 
     @property
     def log_marginal_likelihood(self) -> float:
@@ -91,7 +91,7 @@ class Posterior:
         shares = betaincinv(np.maximum(taking, 1e-300), np.maximum(leaving, 1e-300), uniform)
         shares = np.where(taking == 0, 0.0, np.where(leaving == 0, 1.0, shares))
         ones = np.ones((len(shares), 1))
-        return np.hstack([shares, ones]) * np.cumprod(np.hstack([ones, 1 - shares]), axis=1)
+        return np.asarray(np.hstack([shares, ones]) * np.cumprod(np.hstack([ones, 1 - shares]), axis=1))
 
 
 def beta_between(own: ArrayLike, others: ArrayLike, low: float, high: float) -> Floats:

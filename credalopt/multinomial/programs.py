@@ -29,7 +29,8 @@ class RowProgram:
         ends = [
             self._best(lambda builder, theta, sign=sign: builder.maximize(theta, sign * values)) for sign in (-1, 1)
         ]
-        return Range(*sorted(float(values @ theta) for theta, _ in ends), exact=all(proved for _, proved in ends))
+        lower, upper = sorted(float(values @ theta) for theta, _ in ends)
+        return Range(lower, upper, all(proved for _, proved in ends))
 
     def maximum_entropy(self) -> Floats:
         return self._best(lambda builder, theta: builder.maximize(builder.add_entropies("entropy", theta)))[0]

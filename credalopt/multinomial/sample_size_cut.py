@@ -134,7 +134,7 @@ class SampleSizeCut(RowCut):
         """The Lagrangian bound on one choice in each row, its multiplier, and the choices on either side of it."""
 
         def choices(multiplier: float) -> Ints:
-            return (gains - multiplier * losses).argmax(axis=1)
+            return np.asarray((gains - multiplier * losses).argmax(axis=1))
 
         spread = max(float(np.ptp(gains, axis=1).max()), 1e-150)
         low, high = 1e-14 * spread, 1e14 * spread

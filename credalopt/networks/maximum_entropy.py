@@ -16,6 +16,7 @@ from credalopt.inference.entropy import joint_prior
 from credalopt.inference.entropy.joint import Entropy, JointEntropy, Layer
 from credalopt.multinomial.concave_cut import ConcaveCut
 from credalopt.multinomial.entropy import most_entropy_among, most_entropy_between, surprise
+from credalopt.multinomial.line_search import highest_point
 from credalopt.networks.base import CredalNetwork
 from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.networks.cut_network import CutNetwork
@@ -52,9 +53,9 @@ class MaximumEntropy:
 
 def maximum_entropy(network: CredalNetwork, *, time_limit: float | Deadline | None = None) -> MaximumEntropy:
     """The member with the most joint entropy that a local search finds, and a bound on that of any member."""
-    deadline, joint = as_deadline(time_limit), JointEntropy(network.dag)
+    deadline, method, joint = as_deadline(time_limit), _method(network), JointEntropy(network.dag)
     with deadline.catching_ctrl_c():
-        found, bound = _method(network)(network, joint, deadline)
+        found, bound = method(network, joint, deadline)
         if bound - found.total > TOLERANCE and network.coupled:
             bound = min(bound, _separate_bound(network.to_separate(), joint))
     shapes = [np.zeros(network.dag.shape(node)) for node in range(len(network.dag))]
@@ -71,10 +72,8 @@ def _method(network: CredalNetwork) -> Callable[[Any, JointEntropy, Deadline], t
     ):
         if isinstance(network, kind):
             return method
-    if network.model not in ("global-idm", "bounded-idm", "extreme-idm") or getattr(
-        network.estimator, "constraints", ()
-    ):
-        constrained = " with constraints" if network.model == "global-idm" else ""
+    constrained = " with constraints" if getattr(network.estimator, "constraints", None) else ""
+    if constrained or network.model not in ("global-idm", "bounded-idm", "extreme-idm"):
         raise InputError(f"There is no search for the most entropy in the model {network.model}{constrained}.")
     return _joint_prior
 
@@ -147,8 +146,6 @@ def _cut(network: CutNetwork, joint: JointEntropy, deadline: Deadline) -> tuple[
 
 
 def _shared_size(network: SharedSizeNetwork, joint: JointEntropy, _: Deadline) -> tuple[Entropy, float]:
-    from credalopt.multinomial.line_search import highest_point
-
     def at(sample_size: float) -> Entropy:
         return joint.evaluate(gather(joint.layout, network.member(sample_size).tables))
 
@@ -184,7 +181,7 @@ def _is_decomposable(dag: Dag) -> bool:
 
 
 def _counts_agree(network: Any) -> bool:
-    """In a graph with no immorality: whether the tables of counts are marginals of one table, as complete data gives."""
+    """In a graph with no immorality: whether the counts are marginals of one table, as those of complete data are."""
     dag, tables = network.dag, network.counts.tables
     for node, parents in enumerate(dag.parents):
         source = max(parents, key=dag.order.index) if parents else dag.order[0]

@@ -23,7 +23,9 @@ def likelihood_program(shared: CutQuery, payoff: Floats, *, linearised: bool = F
 
     seen = np.flatnonzero(cut.counts > 0)
     if linearised:
-        logs = builder.add_variables("log", len(seen), lower=-np.inf, upper=np.log(upper[seen]))
+        # The rest of a row can gain no more than its count, so this much is certain of each log.
+        least = np.log(cut.best[seen]) - (cut.budget + cut.totals[cut.row[seen]]) / cut.counts[seen]
+        logs = builder.add_variables("log", len(seen), lower=least, upper=np.log(upper[seen]))
         touching = np.geomspace(np.maximum(lower, 1e-3 * cut.best)[seen], upper[seen], _TANGENTS)
         for point in (*touching, cut.best[seen]):
             terms = np.column_stack([np.ones(len(seen)), -1 / point])

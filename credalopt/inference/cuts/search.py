@@ -52,6 +52,10 @@ class CutQuery:
             return None
         return second_order.flow_limits(self.diagram, self.concave)
 
+    @cached_property
+    def greatest_evidence(self) -> float:
+        return float(self.ends(context_flows(self.diagram, self.cut.cell_range(self.cut.box).upper)).sum())
+
     def ends(self, flow: Floats) -> Floats:
         return flow[self.diagram.first_context[-2] : -1]
 
@@ -68,22 +72,19 @@ class _Node(NamedTuple):
 class CutSearch(Search):
     def __init__(self, shared: CutQuery, payoff: Floats) -> None:
         self._shared, self._cut, self._payoff = shared, shared.cut, np.ravel(payoff).astype(float)
-        self._point, self._deadline = shared.start, Deadline()
+        self.point, self._deadline = shared.start, Deadline()
         self._scale = float(np.abs(self._payoff).max())
         self._steps = self._work()
-        self._method = ""
+        self._method, self._can_certify = "", False
         self.nodes = 0
 
     def start(self, deadline: Deadline) -> None:
         self._deadline = deadline
-        self.attained = self._value(self._point)[0]
+        self.attained = self.value(self.point)[0]
         if not self._shared.conditional:
             self._scale *= max(float(np.abs(self.attained)), _RAREST)
-        self._improve(self._point)
-        self._can_certify = (
-            self._shared.ends(context_flows(self._shared.diagram, self._cut.cell_range(self._cut.box).upper)).sum()
-            > _RAREST
-        )
+        self._improve(self.point)
+        self._can_certify = math.isfinite(self.attained) and self._shared.greatest_evidence > _RAREST
         if self._can_certify:
             list(self._bisect(lambda excess: excess.over_box(self._cut.box) <= 0, "intervals of the cells", steps=30))
 
@@ -98,7 +99,7 @@ class CutSearch(Search):
         return True
 
     def witness(self) -> Witness:
-        return self._shared.witness(self._point)
+        return self._shared.witness(self.point)
 
     def excess(self, level: float) -> Excess:
         """At most 0 at a member only if its value is at most `level`, even after rounding."""
@@ -109,11 +110,11 @@ class CutSearch(Search):
     def telescopes(self, excess: Excess) -> bool:
         """Whether the telescoping sum around the most likely priors shows that the excess is never positive."""
         cut = self._cut
-        at = excess.expand(np.where(cut.totals[cut.owner] > 0, cut.best, self._point))
+        at = excess.expand(np.where(cut.totals[cut.owner] > 0, cut.best, self.point))
         ranges = excess.slope_ranges(at, cut.box, self._deadline)
         return ranges is not None and cut.narrow(at.center, ranges, cut.box, -at.excess) is None
 
-    def _value(self, point: Floats) -> tuple[float, Floats]:
+    def value(self, point: Floats) -> tuple[float, Floats]:
         diagram, theta = self._shared.diagram, self._cut.cells(point)
         flow = context_flows(diagram, theta)
         value, payoff = float(self._shared.ends(flow) @ self._payoff), self._payoff
@@ -128,7 +129,7 @@ class CutSearch(Search):
         precision = max(1e-3 * self.tolerance, _ROUNDING * self._scale)
         summit = climb(
             self._cut,
-            self._value,
+            self.value,
             start,
             self._cut.box,
             steps=100,
@@ -136,7 +137,7 @@ class CutSearch(Search):
             deadline=self._deadline,
         )
         if summit.value > self.attained:
-            self.attained, self._point = summit.value, summit.point
+            self.attained, self.point = summit.value, summit.point
 
     def _bisect(self, holds: Callable[[Excess], bool], method: str, *, steps: int) -> Iterator[None]:
         failed = self.attained
@@ -163,12 +164,17 @@ class CutSearch(Search):
         random = np.random.default_rng(self._shared.seed)
         for _ in range(_RANDOM_STARTS):
             if self.certified > self._aim:
-                corner = self._cut.maximise(random.normal(size=len(self._point)), self._cut.box)
+                corner = self._cut.maximise(random.normal(size=len(self.point)), self._cut.box)
                 start = (corner.point + self._shared.start) / 2
                 if corner.feasible and self._cut.contains(start):
                     self._improve(start)
                 yield
-        yield from self._bisect(self.telescopes, "telescoping sum", steps=8)
+        if (concave := self._shared.concave) is not None and not concave.shared:
+            yield from self._bisect(
+                lambda excess: excess.over_local_cuts(concave, concave.box) <= 0, "local cuts", steps=12
+            )
+        else:
+            yield from self._bisect(self.telescopes, "telescoping sum", steps=8)
         failed = self._aim
         while self.certified - self.attained > 1.3 * (failed - self.attained) and self.certified > self._aim:
             level = self.attained + math.sqrt(
@@ -187,7 +193,7 @@ class CutSearch(Search):
 
     def _prove(self, level: float, *, branching: bool) -> Generator[None, None, bool]:
         """Try to certify a level. It rises if a member is found above it."""
-        nodes = [_Node(self._cut.box, self._point, None, self._shared.flow_limits)]
+        nodes = [_Node(self._cut.box, self.point, None, self._shared.flow_limits)]
         while nodes:
             level, self.nodes = max(level, self._aim), self.nodes + 1
             examined = self._examine(nodes.pop(), self.excess(level))
@@ -225,7 +231,7 @@ class CutSearch(Search):
                 center, value, dual = climb(
                     cut, excess, center, box, steps=10, precision=precision, deadline=self._deadline, near=dual
                 )
-                if self._value(center)[0] > self.attained + _ROUNDING * self._scale:
+                if self.value(center)[0] > self.attained + _ROUNDING * self._scale:
                     self._improve(center)
             at, widths = excess.expand(center), box.upper - box.lower
             if concave is not None and limits is not None:

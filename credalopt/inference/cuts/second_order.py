@@ -59,7 +59,7 @@ class _Penalty:
         end = self.cut.terms(self.center + up)[0]
         below_tangent = level + slope * up - end - 4 * self.cut.noise[self.cut.row]
         upward = np.maximum(-self.cut.terms(self.center + up / 3)[2] / 2, below_tangent / np.maximum(up, 1e-100) ** 2)
-        return self.multiplier * np.stack([upward, -bend / 2])
+        return np.asarray(self.multiplier * np.stack([upward, -bend / 2]))
 
     def stiffness(self) -> Floats:
         """A K for each move such that it costs at least K · x²."""

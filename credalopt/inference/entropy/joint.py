@@ -69,7 +69,7 @@ class JointEntropy:
                 theta[layer.cells] = respond(layer, np.arange(len(expected)), expected).ravel()
             table = theta[layer.cells].reshape(expected.shape)
             ahead[layer.contexts] = entropy(table)[layer.rows] + (table[layer.rows] * after).sum(axis=1)
-        return Entropy(float(ahead[0]), theta, weights, values)
+        return Entropy(float(ahead[0]), theta, weights.astype(float), values)
 
     def bound(self, worth: Response) -> float:
         """The most entropy there could be if each context chose its own member of its row's set."""

@@ -14,7 +14,7 @@ _MOST_STEPS = 1_500
 def most_entropy_over_priors(
     joint: JointEntropy, counts: Floats, sample_size: float, tolerance: float, deadline: Deadline
 ) -> Entropy:
-    """Mirror ascent with momentum. The prior of a joint state is proportional to exp of the sum of its cells' scores."""
+    """Mirror ascent with momentum. A joint state's prior is proportional to exp of the sum of its cells' scores."""
     totals = np.bincount(joint.row, counts)
     records = totals[0] + sample_size
 
@@ -69,7 +69,7 @@ def most_entropy_over_records(joint: JointEntropy, counts: Floats, sample_size: 
         kept, raised = counts / total, (counts + sample_size) / total
         worth = [share * (found.values + surprise(share)) for share in (kept, raised, unweighted.theta)]
         changed = np.bincount(joint.row, worth[0] - worth[2])[joint.row] + worth[1] - worth[0]
-        return found.weights[joint.row] * changed
+        return np.asarray(found.weights[joint.row] * changed)
 
     unweighted = with_prior(np.zeros(len(counts)))
     best = with_prior(sample_size * best_record(joint, gains(unweighted))[1])
@@ -113,4 +113,4 @@ def _family_marginals(joint: JointEntropy, scores: Floats) -> Floats:
 
 def _normalised(joint: JointEntropy, weights: Floats) -> Floats:
     filled = np.where(np.bincount(joint.row, weights)[joint.row] > 1e-290, weights, 1.0)
-    return filled / np.bincount(joint.row, filled)[joint.row]
+    return np.asarray(filled / np.bincount(joint.row, filled)[joint.row])
