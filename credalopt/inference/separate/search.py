@@ -54,14 +54,15 @@ class _Runner:
 
 
 class CircuitSearch(Search):
-    _leader: _Runner
+    """At the start, `attained` is the centre's value."""
 
     def __init__(self, shared: CircuitSearcher, payoff: Floats) -> None:
         self._shared, self._payoff = shared, np.array(payoff, dtype=float).ravel()
         layout, at_centre = shared.plan.layout, float((shared.weights * payoff).sum())
         self._best = Incumbent(at_centre, layout, gather(layout, shared.centre.tables))
-        self.work = 0
+        self.attained, self.work = at_centre, 0
         self._first_lap = max(_LEAST_LAP_WORK, _FIRST_LAP_BRANCHES * len(shared.plan.circuit.source))
+        self._leader: _Runner | None = None
         self._challenger: _Runner | None = None
         self._challenges = 0
         self._owed = _HEAD_START * self._first_lap  # the leader's work before a challenger's next step
@@ -69,6 +70,8 @@ class CircuitSearch(Search):
         self._random = Random(shared.seed)
 
     def start(self, deadline: Deadline) -> None:
+        if deadline.expired and len(self._shared.plan.circuit.source) > _LEAST_LAP_WORK:
+            return
         tree = Tree(self._shared.plan, self._payoff, self._best)
         self._leader = _Runner(tree)
         self._record(tree)
@@ -77,10 +80,13 @@ class CircuitSearch(Search):
             self._record(tree)
 
     def advance(self, deadline: Deadline) -> bool:
+        if self._leader is None:
+            self.start(deadline)
+            return True
         if self._owed > 0:
             self._owed -= self._run(self._leader, deadline)
         else:
-            work = self._challenge(deadline)
+            work = self._challenge(self._leader, deadline)
             self._owed += work * 2 ** (self._challenges // _EAGER_CHALLENGES)
         return self._leader.tree.can_grow
 
@@ -108,24 +114,24 @@ class CircuitSearch(Search):
         self.attained = self._best.value
         self.certify(tree.bound, "branch and bound" if tree.branches > 1 else "relaxation")
 
-    def _challenge(self, deadline: Deadline) -> int:
+    def _challenge(self, leader: _Runner, deadline: Deadline) -> int:
         """A challenger drops out at the first lap that it loses, and takes the lead once it has won them all."""
         if self._challenger is None:
             self._challenges += 1
-            self._challenger = self._new_runner()
+            self._challenger = self._new_runner(leader)
         if self._challenger is None:
             return self._first_lap
         work = self._run(self._challenger, deadline)
-        laps, to_beat = self._challenger.laps, self._leader.laps
+        laps, to_beat = self._challenger.laps, leader.laps
         if any(bound >= rival for bound, rival in zip(laps, to_beat, strict=False)):
             self._challenger = None
         elif len(laps) >= len(to_beat) or not self._challenger.tree.can_grow:
             self._leader, self._challenger = self._challenger, None
         return work
 
-    def _new_runner(self) -> _Runner | None:
+    def _new_runner(self, leader: _Runner) -> _Runner | None:
         """A tree for an order that is new, and not much larger than the leader's."""
-        pruned, order = self._shared.pruned, tuple(self._leader.tree.plan.layout.nodes.tolist())
+        pruned, order = self._shared.pruned, tuple(leader.tree.plan.layout.nodes.tolist())
         leading = shape_of(pruned, order)
         self._tried.add(hash(leading))
         for _ in range(_TRIES_FOR_A_NEW_ORDER):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import credalopt as co
 from credalopt.inference.query import build_query
 from credalopt.inference.search import Settings
+from credalopt.inference.separate import search as search_module
 from credalopt.inference.separate import tree as tree_module
 from credalopt.support.clock import Deadline
 from tests.oracles.separate import expectation_range, extreme_joints, random_network
@@ -123,6 +124,26 @@ def test_bounds_hold_at_any_time_and_repeat():
     for state, interval in early.items():
         assert interval.lower <= final[state].lower_attained <= interval.lower_attained + 1e-6
         assert interval.upper >= final[state].upper_attained >= interval.upper_attained - 1e-6
+
+
+def test_orders_that_race_give_the_same_answer(monkeypatch):
+    network, _, evidence = two_chains(1, 4, states=3, vertices=3)
+    expected = network.bounds(0, state=0, given=evidence, time_limit=None)[0]
+    monkeypatch.setattr(search_module, "_LEAST_LAP_WORK", 1000)
+    monkeypatch.setattr(search_module, "_FIRST_LAP_BRANCHES", 4)
+    orders, compile_plan = set(), search_module.compile_plan
+    monkeypatch.setattr(search_module, "compile_plan", lambda *query: orders.add(query[-1]) or compile_plan(*query))
+    raced = network.bounds(0, state=0, given=evidence, time_limit=None)[0]
+    assert len(orders) > 1
+    assert_exact(network, raced, (expected.lower_attained, expected.upper_attained))
+
+
+def test_a_large_circuit_is_not_searched_past_the_deadline(monkeypatch):
+    monkeypatch.setattr(search_module, "_LEAST_LAP_WORK", 10)
+    network, _, evidence = two_chains(0, 3)
+    interval = network.bounds(0, given=evidence, time_limit=0)[0]
+    assert (interval.lower, interval.upper) == (0, 1)
+    network.check_witness(interval.upper_witness)
 
 
 def test_a_full_tree_leaves_a_gap(monkeypatch):
