@@ -33,7 +33,8 @@ def lies_within(inner, outer):
 @pytest.mark.parametrize("family", FAMILIES, ids=str)
 def test_bounds_agree_with_a_plain_nonlinear_program(cut, family):
     counts, estimator = random_counts(5, nodes=3, records=60), LikelihoodCut(cut=cut, **family)
-    question = {"target": "v0", "state": 0, "given": {"v2": 0}}
+    commonest = counts.tables[2].reshape(-1, counts.dag.sizes[2]).sum(axis=0).argmax()
+    question = {"target": "v0", "state": 0, "given": {"v2": commonest}}
     interval, plain = answer(estimator, counts, question, time_limit=20, tol=1e-5), PlainCut(counts, estimator)
     value = partial(probability, counts.dag, **question)
     assert interval.exact

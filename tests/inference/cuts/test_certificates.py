@@ -15,6 +15,7 @@ from credalopt.networks.cut_network import CutNetwork
 from credalopt.support.clock import Deadline
 from tests.oracles.priors import random_counts, random_question
 
+SEEDS = range(12)
 ESTIMATORS = [
     LikelihoodCut(),
     LikelihoodCut(gamma=0.001),
@@ -45,8 +46,8 @@ def holds(box, point):
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
-def test_a_member_above_the_level_is_never_ruled_out(estimator, seeds=range(8)):
-    for seed in seeds:
+def test_a_member_above_the_level_is_never_ruled_out(estimator):
+    for seed in SEEDS:
         (shared, search), random = started(seed, estimator), np.random.default_rng(seed)
         cut, best, others = shared.cut, search.point, members(shared.cut, random, 3)
         for target in (best, *others[:1]):
