@@ -40,6 +40,7 @@ GOBNILP_SECONDS = {
     "dat/carpo_100.dat.gz": 0.72 + 60,
 }
 UNFINISHED = ("dat/hailfinder_10000_s0.dat.gz", "dat/carpo_100.dat.gz")
+MOST_VARIABLES_FOR_PGMPY = 40  # to keep the whole run to a few minutes
 LARGE = ("dat/diabetes_100.dat.gz", "dat/link_100.dat.gz")
 
 
@@ -80,7 +81,7 @@ def pyagrum_climb(data):
     with tempfile.TemporaryDirectory() as folder:
         co.write_data(data, Path(folder, "data.csv"))
         learner = gum.BNLearner(str(Path(folder, "data.csv")), template)
-    learner.useBDeuPrior(1).useScoreBD().useGreedyHillClimbing().setMaxIndegree(3).setNumberOfThreads(1)
+    learner.useNoPrior().useScoreBDeu().useGreedyHillClimbing().setMaxIndegree(3).setNumberOfThreads(1)
     graph, seconds = timed(learner.learnDAG)
     return [(learner.nameFromId(parent), learner.nameFromId(child)) for parent, child in graph.arcs()], seconds
 
@@ -99,7 +100,10 @@ def ratios(shared, peer_seconds):
         row.append(f"{'>' * (name in UNFINISHED)}{stored / seconds:.1f}x")
         unproved = "" if clusters.exact else f", gap {clusters.gap:.1f}"
         row.append(f"{cluster_seconds:.2f} ({cluster_seconds / seconds:.1f}x{unproved})")
-        for climb in peers.values():
+        for peer, climb in peers.items():
+            if peer == "pgmpy" and len(data.names) > MOST_VARIABLES_FOR_PGMPY:
+                row.append("not run")
+                continue
             arcs, climb_seconds = climb(data)
             row.append(f"{climb_seconds:.2f} ({climb_seconds / seconds:.1f}x), {best.score - score_of(data, arcs):.1f}")
         rows.append(row)

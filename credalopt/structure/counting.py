@@ -171,6 +171,7 @@ def score_families(
     arities, unit, binomials, size_starts = records.arities, records.unit, job.binomials, job.size_starts
     forms, parameters, protected, arity_kinds = job.forms, job.parameters, job.protected, job.arity_kinds
     row_sums, family_scores, seen_counts = job.row_sums, job.family_scores, job.seen_counts
+    lane_masks = records.lane_masks
     for stem in range(len(stems)):
         after_stem = 0
         for place in range(size - 1):
@@ -191,7 +192,7 @@ def score_families(
                 for row in range(row_count):
                     rest = totals[row]
                     for lane in range(np.uint64(lane_starts[last]), np.uint64(lane_starts[last + 1])):
-                        count = (table[row, np.uint64(lane_words[lane])] >> lane_shifts[lane]) & records.lane_mask
+                        count = (table[row, np.uint64(lane_words[lane])] >> lane_shifts[lane]) & lane_masks[lane]
                         cells[np.uint64(cell_count)] = count
                         cell_count += count > 0
                         rest -= count

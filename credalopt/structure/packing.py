@@ -15,7 +15,7 @@ _WORD_BITS = 63
 class PackedRecords(NamedTuple):
     """The distinct records, with each variable's seen states renumbered from the most common.
 
-    Every state but that one has a *lane*: some bits of a word, enough for the total weight. `words[record]` holds the
+    Every state but that one has a *lane*: some bits of a word, enough for its total weight. `words[record]` holds the
     record's weight in the lanes of its states, so a sum of records holds their counts. The most common state's count
     follows by subtraction. Weights are whole multiples of `unit`.
     """
@@ -28,7 +28,7 @@ class PackedRecords(NamedTuple):
     lane_starts: Ints  # variable v has the lanes lane_starts[v]:lane_starts[v + 1]
     lane_words: Ints
     lane_shifts: Ints
-    lane_mask: int
+    lane_masks: Ints
     holder_starts: Ints  # the records with the state of lane l are holders[holder_starts[l]:holder_starts[l + 1]]
     holders: Codes
 
@@ -43,6 +43,18 @@ def distinct_records(data: Dataset) -> tuple[Codes, Floats]:
     return codes[firsts[weights > 0]].astype(np.int32), weights[weights > 0]
 
 
+def _lay_out(lane_bits: list[int]) -> tuple[Ints, Ints]:
+    """Each lane's word and shift, and those of an empty last lane."""
+    words, shifts, word, shift = [], [], 0, 0
+    for bits in (*lane_bits, 0):
+        if shift + bits > _WORD_BITS:
+            word, shift = word + 1, 0
+        words.append(word)
+        shifts.append(shift)
+        shift += bits
+    return np.array(words), np.array(shifts)
+
+
 def pack_records(data: Dataset) -> PackedRecords:
     records, real_weights = distinct_records(data)
     whole = bool((real_weights % 1 == 0).all() and real_weights.sum() < 2.0**60)
@@ -50,7 +62,7 @@ def pack_records(data: Dataset) -> PackedRecords:
     weights = np.rint(real_weights / unit).astype(np.int64)
 
     codes = np.empty(records.shape[::-1], dtype=np.int32)
-    holders, holder_counts = [], []
+    holders, holder_counts, lane_bits = [], [], []
     for variable, column in enumerate(records.T):
         frequencies = np.bincount(column)
         by_frequency = np.argsort(-frequencies, kind="stable")
@@ -58,10 +70,12 @@ def pack_records(data: Dataset) -> PackedRecords:
         by_state = np.argsort(codes[variable].astype(np.min_scalar_type(len(frequencies))), kind="stable")
         holders.append(by_state[frequencies.max() :].astype(np.int32))
         holder_counts.append(frequencies[by_frequency[1 : np.count_nonzero(frequencies)]])
+        lane_weights = np.zeros(np.count_nonzero(frequencies), dtype=np.int64)
+        np.add.at(lane_weights, codes[variable], weights)
+        lane_bits += [weight.bit_length() for weight in lane_weights[1:].tolist()]
     lane_starts = np.cumsum([0, *map(len, holder_counts)])
 
-    lane_bits = int(weights.sum()).bit_length()
-    lane_words, places = np.divmod(np.arange(lane_starts[-1] + 1), _WORD_BITS // lane_bits)
+    lane_words, lane_shifts = _lay_out(lane_bits)
     word_count = int(lane_words[-1]) + 1
     widest = data.names[int(np.diff(lane_starts).argmax())]
     COUNTING_WORDS.check(
@@ -70,7 +84,7 @@ def pack_records(data: Dataset) -> PackedRecords:
     words = np.zeros((len(weights), word_count), dtype=np.int64)
     for variable, rows in enumerate(holders):
         lanes = lane_starts[variable] + codes[variable, rows] - 1
-        words[rows, lane_words[lanes]] += weights[rows] << (places[lanes] * lane_bits)
+        words[rows, lane_words[lanes]] += weights[rows] << lane_shifts[lanes]
     return PackedRecords(
         codes,
         weights,
@@ -79,8 +93,8 @@ def pack_records(data: Dataset) -> PackedRecords:
         np.array([variable.size for variable in data.variables], dtype=np.float64),
         lane_starts,
         lane_words,
-        places * lane_bits,
-        (1 << lane_bits) - 1,
+        lane_shifts,
+        np.array([(1 << bits) - 1 for bits in lane_bits], dtype=np.int64),
         np.concatenate([[0], *holder_counts]).cumsum(),
         np.concatenate(holders),
     )

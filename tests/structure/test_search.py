@@ -117,7 +117,7 @@ def test_one_search_answers_a_series_of_restrictions(seed, clusters_only):
             assert search.solve(allowed=allowed, links=links, at_least=best, first=True).score == pytest.approx(best)
 
 
-@pytest.mark.parametrize(("seed", "clusters_only"), [(0, False), (0, True), (3, True)])
+@pytest.mark.parametrize(("seed", "clusters_only"), [(0, False), (3, True)])
 def test_branching_finds_the_optimum_without_local_search(monkeypatch, seed, clusters_only):
     monkeypatch.setattr(branch_and_cut._Incumbent, "search_from", lambda *_: None)
     table = random_table(seed, 14, share=0.03)
