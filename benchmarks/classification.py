@@ -68,7 +68,7 @@ def learned_graph(name, missing, X, y, folds):
         seconds += time.perf_counter() - start
         unproved, determinate = unproved + open_classes.any(axis=1).sum(), determinate + (kept.sum(axis=1) == 1).sum()
         for place in np.linspace(0, len(test) - 1, SEARCHED_IN_A_FOLD).astype(int):
-            record = X.iloc[test[place]]
+            record = X.iloc[test[place]].astype(object)
             given = record.fillna("missing") if missing == "state" else record.dropna()
             given = {
                 key: state for key, state in given.items() if state in classifier.network_.graph.nodes[key]["states"]

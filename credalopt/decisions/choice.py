@@ -143,7 +143,7 @@ def decide(
             pass
     options = tuple(query.payoffs)
     # Where an option that is kept is among the winners, it is the one to name.
-    winners = contest.proved * (2 - contest.proved.any(axis=0))[:, None]
+    winners = contest.proved * np.where(contest.proved.any(axis=0), 1, 2)[:, None]
     return Decision(
         target=network.dag.names[query.scope[0]],
         given=query.labels(query.evidence),

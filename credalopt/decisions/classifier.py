@@ -68,7 +68,7 @@ class CredalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.network_, self.n_features_in_ = self._trained.predictor.network, features.shape[1]
         self._columns, self._gaps_are_states = list(features.columns), self.missing == "state"
         self._by_name = hasattr(X, "columns") or isinstance(X, Dataset)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if self._by_name and all(isinstance(name, str) for name in self._columns):
             self.feature_names_in_ = np.array(self._columns, dtype=object)
 

@@ -255,6 +255,6 @@ def criterion_named(name: str) -> str:
 
 def open_pairs(proved: Flags, refuted: Flags) -> Flags:
     """The pairs of unbeaten options that are neither proved nor refuted. There may be leading axes."""
-    unbeaten = ~proved.any(axis=-2)
+    unbeaten = np.asarray(~proved.any(axis=-2))
     pairs: Flags = ~refuted & unbeaten[..., :, None] & unbeaten[..., None, :]
     return pairs

@@ -60,7 +60,7 @@ class Predictor:
         for block in _blocks(len(distinct), self._block):
             proved, refuted = self._shortcut(distinct[block])
             kept[block], unproved[block] = ~proved.any(axis=1), open_pairs(proved, refuted).any(axis=1)
-            for record in np.flatnonzero(unproved[block].any(axis=1)):
+            for record in np.flatnonzero(unproved[block].any(axis=1)).tolist():
                 undecided.append((block.start + record, proved[record], refuted[record]))
 
         waiting, impossible, uncertified = deque[tuple[int, Contest]](), 0, False
@@ -73,7 +73,7 @@ class Predictor:
                     query = self._query(distinct[record])
                     contest = CRITERIA[self.criterion](self.network, query, self.settings, self.workers)
                 except ImpossibleEvidenceError:
-                    unproved[record], impossible = False, impossible + np.count_nonzero(copies == record)
+                    unproved[record], impossible = False, impossible + int((copies == record).sum())
                     continue
                 contest.proved |= proved
                 contest.refuted |= refuted

@@ -90,12 +90,12 @@ def robustness(
     deadline = as_deadline(time_limit)
     started = deadline.elapsed
     parameter, widened, level, largest = _scale(network)
-    options: dict[str, Any] = {"solver": solver, "formulation": formulation, "jobs": jobs, "seed": seed}
+    options: dict[str, Any] = {"given": given, "do": do, "utilities": utilities, "criterion": criterion}
+    options |= {"solver": solver, "formulation": formulation, "jobs": jobs, "seed": seed}
 
     def decision_at(level: float) -> Decision:
         share = deadline.within(_PROBE_SHARE * deadline.remaining)
-        question = {"given": given, "do": do, "utilities": utilities, "criterion": criterion}
-        return decide(widened(level), target, time_limit=share, **question | options)
+        return decide(widened(level), target, time_limit=share, **options)
 
     bracket, choice, last_status = _Bracket(0.0 if parameter == "epsilon" else _SMALLEST, largest, rel_tol), None, "gap"
     with deadline.catching_ctrl_c():
