@@ -98,8 +98,8 @@ def ratios(shared, peer_seconds):
         speedups[name] = stored / seconds
         row = [short(name), f"{best.score:.4f}", best.status, f"{seconds:.3f}"]
         row.append(f"{'>' * (name in UNFINISHED)}{stored / seconds:.1f}x")
-        unproved = "" if clusters.exact else f", gap {clusters.gap:.1f}"
-        row.append(f"{cluster_seconds:.2f} ({cluster_seconds / seconds:.1f}x{unproved})")
+        outcome = f"{cluster_seconds / seconds:.1f}x" if clusters.exact else f"stopped, gap {clusters.gap:.1f}"
+        row.append(f"{cluster_seconds:.2f} ({outcome})")
         for peer, climb in peers.items():
             if peer == "pgmpy" and len(data.names) > MOST_VARIABLES_FOR_PGMPY:
                 row.append("not run")
