@@ -10,6 +10,7 @@ import numpy as np
 from credalopt.data.places import located
 from credalopt.data.variables import Variable
 from credalopt.formats.files import FilePath, read_text, write_text
+from credalopt.formats.model_json import _plain, _restored
 from credalopt.graphs.batch import GraphBatch
 from credalopt.networks.catalog import make_estimator, parameters_of
 from credalopt.networks.estimator import Estimator
@@ -158,8 +159,6 @@ def _check_counts(table: Floats, family: Sequence[Variable]) -> None:
 
 
 def _estimator_to_dict(estimator: Estimator[Any]) -> dict[str, Any]:
-    from credalopt.formats.model_json import _plain
-
     return {
         "model": estimator.name,
         "parameters": {key: _plain(value) for key, value in parameters_of(estimator).items()},
@@ -167,8 +166,6 @@ def _estimator_to_dict(estimator: Estimator[Any]) -> dict[str, Any]:
 
 
 def _estimator_from_dict(stored: Mapping[str, Any]) -> Estimator[Any]:
-    from credalopt.formats.model_json import _restored
-
     parameters: dict[str, Any] = {key: _restored(value) for key, value in dict(stored["parameters"]).items()}
     if stored["model"] == RowWeightCut.name:
         return RowWeightCut(**parameters)

@@ -2,8 +2,6 @@ import pytest
 
 import credalopt as co
 from credalopt.cli.graph_sets import fit_graph_set
-from credalopt.formats.graph_set_json import NETWORK_FORMAT
-from credalopt.formats.model_json import OWN_FORMATS
 
 COLUMNS = ["age", "smoke", "lung", "xray"]
 CLINIC = ("example:clinic.csv", "--columns", ",".join(COLUMNS))
@@ -65,8 +63,7 @@ def test_a_score_file_warns_if_it_was_pruned_for_the_optimum(cli, tmp_path):
     assert cli("graphs", scores, "--method", "nested").status == 2
 
 
-def test_bounds_over_a_stored_set_have_witnesses_that_verify(cli, tmp_path, monkeypatch):
-    monkeypatch.setitem(OWN_FORMATS, "generalised", (NETWORK_FORMAT, "graph_set_json"))
+def test_bounds_over_a_stored_set_have_witnesses_that_verify(cli, tmp_path):
     stored, witness = tmp_path / "set.json", tmp_path / "witness.json"
     cli("graphs", *CLINIC, "--output", stored)
     query = ("bounds", *CLINIC, "--graph", stored, "--target", "lung", "--given", "age=old", "--json")
