@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
@@ -87,6 +88,12 @@ def add_legend(axes: "Axes", handles: Sequence[Any], labels: Iterable[str]) -> N
     legend = axes.legend(handles, ["."] * len(handles), loc="upper left", bbox_to_anchor=(1.02, 1), handlelength=2.6)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
+
+
+def distinct_labels(labels: Sequence[str]) -> list[str]:
+    """A label that repeats gets its place in the list."""
+    counts = Counter(labels)
+    return [label if counts[label] == 1 else f"{label} ({place})" for place, label in enumerate(labels, 1)]
 
 
 def plain_numbers(axis: "Axis") -> None:

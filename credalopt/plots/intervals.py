@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from credalopt.inference.result import Bounds, Interval
 from credalopt.multinomial.estimate import RowEstimate
 from credalopt.multinomial.row_model import Range
-from credalopt.plots.canvas import COLOURS, add_legend, drawing, new_figure
+from credalopt.plots.canvas import COLOURS, add_legend, distinct_labels, drawing, new_figure
 from credalopt.support.errors import InputError
 from credalopt.support.limits import Limit
 
@@ -65,7 +65,9 @@ def _labelled(results: Any) -> list[tuple[str, Result]]:
     if isinstance(results, Mapping):
         labelled = [(str(label), result) for label, result in results.items()]
     else:
-        labelled = [(result.title if isinstance(result, RowEstimate) else result.model, result) for result in results]
+        listed = list(results)
+        names = [result.title if isinstance(result, RowEstimate) else result.model for result in listed]
+        labelled = list(zip(distinct_labels(names), listed, strict=True))
     if not labelled:
         raise InputError("There are no results to draw.")
     return labelled

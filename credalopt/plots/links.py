@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from credalopt.plots.canvas import COLOURS, add_legend, drawing, new_figure
+from credalopt.plots.canvas import COLOURS, add_legend, drawing, fonts_for, new_figure
 from credalopt.plots.layers import layered_positions
+from credalopt.support.arrays import Floats
 from credalopt.support.limits import Limit
 
 if TYPE_CHECKING:
@@ -21,9 +22,10 @@ Link = tuple[Any, Any]
 
 _NECESSARY: dict[str, Any] = {"color": "0.1", "linewidth": 1.5}
 _POSSIBLE: dict[str, Any] = {"color": COLOURS[1], "linewidth": 1.1, "linestyle": (0, (4, 2.5))}
-_BENDS = (0.0, 0.15, -0.15, 0.3, -0.3, 0.45, -0.45, 0.6, -0.6)
+_BENDS = sorted(np.linspace(-0.6, 0.6, 25).round(2).tolist(), key=abs)
+_FONT_POINTS = 9
 # In inches.
-_LETTER, _PADDING, _HALF_HEIGHT, _LAYER, _SPACE = 0.042, 0.1, 0.14, 0.95, 0.3
+_PADDING, _HALF_HEIGHT, _LAYER, _SPACE = 0.08, 0.12, 0.85, 0.45
 
 
 @drawing
@@ -49,16 +51,11 @@ def _draw(
     nodes: Sequence[Any], arcs: Sequence[Link], links: Sequence[tuple[Link, dict[str, Any]]], head: str, title: str
 ) -> "Figure":
     """The `arcs` set the layers. One unit of the axes is one inch, so that no two labels overlap."""
-    from unicodedata import east_asian_width
-
-    from matplotlib.patches import FancyArrowPatch
+    from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 
     FIGURE_NODES.check(len(nodes), "The figure")
     numbers = {node: number for number, node in enumerate(nodes)}
-    letters = np.array(
-        [sum(2 if east_asian_width(c) in "WF" else 1.15 if c.isupper() else 1 for c in str(n)) for n in nodes]
-    )
-    half_widths = _LETTER * letters + _PADDING
+    half_widths = _text_widths(list(map(str, nodes))) / 2 + _PADDING
     pairs = [(numbers[a], numbers[b]) for (a, b), _ in links]
     points = layered_positions([(numbers[a], numbers[b]) for a, b in arcs], pairs, 2 * half_widths + _SPACE)
     points[:, 1] *= -_LAYER
@@ -69,29 +66,38 @@ def _draw(
     figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, 0.45), title=title)
     axes.set_axis_off()
-    box = {"boxstyle": "round,pad=0.35", "facecolor": "#EAF2F8", "edgecolor": COLOURS[0]}
-    labels = [
-        axes.text(x, y, str(node), ha="center", va="center", bbox=box, fontsize=9, zorder=1)
-        for node, (x, y) in zip(nodes, points, strict=True)
-    ]
+    boxes = []
+    for node, (x, y), half in zip(nodes, points, half_widths, strict=True):
+        corner, shape = (x - half, y - _HALF_HEIGHT), "round,pad=0,rounding_size=0.06"
+        box = FancyBboxPatch(corner, 2 * half, 2 * _HALF_HEIGHT, shape, fc="#EAF2F8", ec=COLOURS[0], zorder=2)
+        boxes.append(axes.add_patch(box))
+        axes.text(x, y, str(node), ha="center", va="center", fontsize=_FONT_POINTS)
     for (a, b), (_, style) in zip(pairs, links, strict=True):
         arrow = FancyArrowPatch(
             tuple(points[a]),
             tuple(points[b]),
             arrowstyle=head,
             connectionstyle=f"arc3,rad={_bend(points, half_widths, a, b)}",
-            patchA=labels[a].get_bbox_patch(),
-            patchB=labels[b].get_bbox_patch(),
+            patchA=boxes[a],
+            patchB=boxes[b],
             mutation_scale=12,
-            zorder=2,
+            zorder=1,
             clip_on=False,
             **style,
         )
-        axes.add_patch(arrow).set_in_layout(False)
+        axes.add_patch(arrow)
     return figure
 
 
-def _bend(points: Any, half_widths: Any, start: int, end: int) -> float:
+def _text_widths(labels: Sequence[str]) -> Floats:
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(family=fonts_for(frozenset("".join(labels)))[0], size=_FONT_POINTS)
+    return np.array([text_to_path.get_text_width_height_descent(label, font, False)[0] / 72 for label in labels])
+
+
+def _bend(points: Floats, half_widths: Floats, start: int, end: int) -> float:
     """The least bend with which a link passes through the fewest other labels."""
     along = np.linspace(0, 1, 60)[:, None]
     step, others = points[end] - points[start], np.setdiff1d(np.arange(len(points)), [start, end])
@@ -101,4 +107,4 @@ def _bend(points: Any, half_widths: Any, start: int, end: int) -> float:
         curve = points[start] + along * step + 2 * along * (1 - along) * bend * np.array([step[1], -step[0]])
         return int((np.abs(curve[:, None] - points[others]) < reach).all(axis=2).any(axis=0).sum())
 
-    return min(_BENDS, key=labels_hit)
+    return float(min(_BENDS, key=labels_hit)) if labels_hit(0) else 0.0

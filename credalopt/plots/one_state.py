@@ -36,7 +36,7 @@ def plot_densities(counts: Any, model: str = "laplace", *, state: object = None,
     for colour, prior in zip(COLOURS, _prior_shapes(fitted, list(fitted).index(name)), strict=False):
         for stage, shapes, dashes in (("prior", prior, "--"), ("posterior", (prior[0] + seen, prior[1] + others), "-")):
             if min(shapes) > 0:
-                points = _grid(*beta.ppf([1e-4, 1 - 1e-4], *shapes))
+                points = _grid(float(beta.ppf(1e-4, *shapes)), float(beta.isf(1e-4, *shapes)))
                 lines += axes.plot(points, beta.pdf(points, *shapes), dashes, color=colour)
                 labels.append(f"{stage}: Beta({shapes[0]:g}, {shapes[1]:g})")
                 # A density that is infinite at an end would flatten the others.
@@ -80,7 +80,8 @@ def plot_likelihood(counts: Any, *, state: object = None, **options: Any) -> "Fi
     interval, gamma, size = fitted[name], parameters["gamma"], parameters.get("s", 0.0)
     if fitted.kept_sample_sizes is not None:
         kept, label = fitted.kept_sample_sizes, "equivalent sample size s"
-        points = np.union1d(np.geomspace(*parameters["s_range"], _POINTS), kept)
+        least, most = parameters["s_range"]
+        points = np.union1d(np.geomspace(least, most, _POINTS), list(kept))
         logs = _log_marginal(row, np.outer(points, np.full(len(row), 1 / len(row))))
     elif size:
         low, high = (min(max(end * (seen + others + size) - seen, 0), size) for end in interval[:2])

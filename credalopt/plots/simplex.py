@@ -39,14 +39,12 @@ def plot_simplex(
     axes.set_axis_off()
     axes.fill(*CORNERS.T, facecolor="none", edgecolor="0.2", linewidth=1)
     for state, (own, after, before) in enumerate(np.roll(CORNERS, -turn, axis=0) for turn in range(3)):
-        axes.text(
-            *(own + np.array([0, 0.04 if state == 2 else -0.07])), names[state], ha="center", va="center", size=11
-        )
+        axes.text(own[0], own[1] + (0.04 if state == 2 else -0.08), names[state], ha="center", va="center", size=11)
         for tick in _TICKS:
             ends = tick * own + (1 - tick) * np.array([after, before])
             axes.plot(*ends.T, color="0.88", linewidth=0.7, zorder=0)
-            outward = (after - before) * 0.04
-            axes.text(*(ends[0] + outward), f"{tick:g}", ha="center", va="center", size=7, color="0.4")
+            x, y = ends[0] + (after - before) * 0.04
+            axes.text(x, y, f"{tick:g}", ha="center", va="center", size=7, color="0.4")
     handles = []
     for place, (_, credal_set) in enumerate(labelled):
         points = outline(credal_set)

@@ -63,7 +63,7 @@ class InstanceReader:
         with keys.at("seed"):
             STUDY_RUNS.check(len(sizes) * len(seeds) * len(sides), "The study")
         for records, seed in product(sizes, seeds):
-            problems: list[BoundProblem] | list[StructureProblem]
+            problems: list[BoundProblem | StructureProblem]
             if kind == "structure":
                 problems = [self._structure(records, seed)]
             else:
@@ -114,7 +114,7 @@ class InstanceReader:
         keys = self._keys
         if "data" in keys:
             reading = Keys(keys.one("reading", dict, {}), keys.path("reading"), _READING)
-            options = {
+            options: dict[str, Any] = {
                 key: reading.several(key, str) if kind is list else reading.one(key, kind)
                 for key, kind in _READING.items()
                 if key in reading

@@ -70,6 +70,6 @@ class Keys:
         value = float(value) if kind is float and type(value) is int else value
         if type(value) is not kind or (isinstance(value, float) and not math.isfinite(value)):
             raise self.error(key, f"It must be {_KINDS[kind]}, not {value!r}.")
-        if least is not None and value < least:
+        if least is not None and isinstance(value, int | float) and value < least:
             raise self.error(key, f"It must be {least:g} or more, not {value:g}.")
         return value

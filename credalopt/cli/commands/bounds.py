@@ -72,8 +72,8 @@ def command(
     if batch.queries is None and time_limit is None:
         time_limit = _DEFAULT_SECONDS
     network, deadline = network_options.load(source, model, reading, time_limit, jobs)
-    asked = query.question(network.dag) | {"tol": tol, "rel_tol": rel_tol, "jobs": jobs, "seed": seed}
-    method = {"solver": solver, "formulation": formulation}
+    asked: dict[str, Any] = query.question(network.dag) | {"tol": tol, "rel_tol": rel_tol, "jobs": jobs, "seed": seed}
+    method: dict[str, Any] = {"solver": solver, "formulation": formulation}
     if batch.queries is not None:
         _plot(_run_batch(network, batch.queries, batch, asked | method | {"time_limit": deadline}, json), plot)
         return
@@ -105,6 +105,7 @@ def _run_batch(
     network: "CredalNetwork", path: str, batch: BatchOptions, arguments: dict[str, Any], json: bool
 ) -> dict[str, "Bounds"]:
     from credalopt.inference.result import Bounds
+    from credalopt.plots.canvas import distinct_labels
     from credalopt.studies.batch import HEADER, bound_queries
 
     with progress_line() as show:
@@ -115,7 +116,7 @@ def _run_batch(
         print_json(answers.to_dict())
     else:
         print_table(HEADER, answers.cells(_digits(arguments["tol"])), title=f"{answers.title}, {answers.seconds:.2f} s")
-    labels = [name if answers.names.count(name) == 1 else f"{name} ({n})" for n, name in enumerate(answers.names, 1)]
+    labels = distinct_labels(answers.names)
     return {label: answer for label, answer in zip(labels, answers.answers, strict=True) if isinstance(answer, Bounds)}
 
 

@@ -55,8 +55,9 @@ def run_experiment(
         EXPERIMENT_REPEATS.check(chosen["repeats"], "The experiment")
     seed = _whole(seed, "seed", 0)
     with open_pool(jobs, scheduler) as pool:
-        findings = experiment(Bench(pool, seed, progress or (lambda _: None)), **chosen)
-    return Experiment(name, chosen | {"seed": seed}, findings)
+        bench = Bench(pool, seed, progress or (lambda _: None))
+        findings = experiment(bench, **chosen)
+    return Experiment(name, chosen | {"seed": seed}, not bench.interrupted, findings)
 
 
 def _setting(key: str, value: Any, *, several: bool) -> Any:

@@ -32,7 +32,7 @@ def bdeu_density(
     rows = [
         {"records": size, "max_parents": limit, "ess": weight}
         | {column: mean_of(own, column) for column in ("score", "arcs", "density", "most_parents")}
-        | {"proved": sum(run["proved"] for run in own), "repeats": repeats, "time_limit": time_limit}
+        | {"proved": sum(run["proved"] for run in own), "repeats": len(own), "time_limit": time_limit}
         for (size, limit, weight), own in grouped(runs, "records", "max_parents", "ess").items()
     ]
     labelled = [row | {"limit": f"parents ≤ {row['max_parents']}"} for row in rows]

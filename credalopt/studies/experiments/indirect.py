@@ -42,7 +42,7 @@ def indirect(
     rows = [
         {"records": size, "model": model}
         | {column: mean_of(own, column) for column in ("lower", "upper", "width")}
-        | {"exact": sum(run["exact"] for run in own), "repeats": repeats}
+        | {"exact": sum(run["exact"] for run in own), "repeats": len(own)}
         for (size, model), own in grouped(runs, "records", "model").items()
     ]
     panels = [

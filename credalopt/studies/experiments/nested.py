@@ -50,7 +50,7 @@ def nested_links(
             {"network": name, "records": size, "ess": label}
             | {column: mean_of(proved, column) for column in _COUNTS}
             | {"standard_error": standard_error([run["sure_errors"] for run in proved])}
-            | {"proved": len(proved), "repeats": repeats, "time_limit": time_limit}
+            | {"proved": len(proved), "repeats": len(own), "time_limit": time_limit}
         )
     panels = [
         Panel.of(own, "records", column, "ess", name, "records", f"{column} links")

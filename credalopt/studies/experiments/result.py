@@ -20,21 +20,28 @@ _Task = TypeVar("_Task")
 _Answer = TypeVar("_Answer")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Bench:
     """Each task draws from a stream of its own, so the results do not depend on where or when it runs."""
 
     pool: Pool
     seed: int
     progress: Callable[[str], None]
+    interrupted: bool = False
 
     def map(self, function: Callable[[_Task], _Answer], tasks: Sequence[_Task]) -> list[_Answer]:
+        """The answers in order. After Ctrl-C, those that are finished."""
         answers: dict[int, _Answer] = {}
         self.progress(f"0 of {len(tasks)} tasks")
-        for place, answer in self.pool.finished(function, tasks):
-            answers[place] = answer
-            self.progress(f"{len(answers)} of {len(tasks)} tasks")
-        return [answers[place] for place in range(len(tasks))]
+        try:
+            for place, answer in self.pool.finished(function, tasks):
+                answers[place] = answer
+                self.progress(f"{len(answers)} of {len(tasks)} tasks")
+        except KeyboardInterrupt:
+            if not answers:
+                raise
+            self.interrupted = True
+        return [answers[place] for place in sorted(answers)]
 
 
 @dataclass(frozen=True)
@@ -52,11 +59,12 @@ class Experiment:
 
     name: str
     settings: Mapping[str, Any]
+    complete: bool
     _findings: Findings
 
     @property
     def title(self) -> str:
-        return self._findings.title
+        return self._findings.title + ("" if self.complete else " (interrupted)")
 
     @property
     def rows(self) -> tuple[Row, ...]:
@@ -77,7 +85,12 @@ class Experiment:
 
     def to_dict(self) -> dict[str, Any]:
         """What `credalopt experiment --json` prints."""
-        return {"experiment": self.name, "title": self.title, "settings": dict(self.settings), "rows": list(self.rows)}
+        summary: dict[str, Any] = {
+            "experiment": self.name,
+            "title": self.title,
+            "status": "complete" if self.complete else "interrupted",
+        }
+        return summary | {"settings": dict(self.settings), "rows": list(self.rows)}
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd

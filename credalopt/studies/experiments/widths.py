@@ -46,7 +46,7 @@ def interval_width(
     rows = [
         {"records": size, "model": model}
         | {column: mean_of(own, column) for column in ("attained_width", "certified_width", "covers_truth")}
-        | {"exact": sum(run["exact"] for run in own), "repeats": repeats, "time_limit": time_limit}
+        | {"exact": sum(run["exact"] for run in own), "repeats": len(own), "time_limit": time_limit}
         for (size, model), own in grouped(runs, "records", "model").items()
     ]
     panels = [

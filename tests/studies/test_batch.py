@@ -1,0 +1,98 @@
+import pytest
+
+import credalopt as co
+from credalopt.studies.query_file import read_queries
+
+LOCAL = ("example:clinic.csv", "--graph", "example:clinic.bif", "--model", "local-idm")
+DAG = co.read_network("example:clinic.bif").dag
+
+
+def test_a_batch_equals_its_queries_one_by_one(cli, tmp_path):
+    path = tmp_path / "queries.csv"
+    path.write_text(
+        "name,target,event,expectation,do,xray\n,,,,,yes\nb,,age=old|young,,,\n"
+        "c,age,,young=1 middle=2 old=3,heart=no,\n"
+    )
+    shared = ("--given", "ecg=no", "--json")
+    answer = cli("bounds", *LOCAL, "--queries", path, "--target", "lung", *shared, "--jobs", 1).json
+    alone = [
+        ("--target", "lung", "--given", "xray=yes"),
+        ("--event", "age=old,young"),
+        ("--target", "age", "--expectation", "young=1,middle=2,old=3", "--do", "heart=no"),
+    ]
+    assert [query["name"] for query in answer["queries"]] == ["lung | ecg=no, xray=yes", "b", "c"]
+    assert [query["bounds"] for query in answer["queries"]] == [
+        cli("bounds", *LOCAL, *own, *shared).json["bounds"] for own in alone
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"target,given\nlung,xray=yes age=old\n",
+        b'\xef\xbb\xbfTarget,Evidence\r\n\r\n lung ,"xray = yes, age = old"\r\n,\r\n',
+        b'target;given\nlung;"xray=yes;age=old;"\n',
+        "target\txray\tage\tsmoke\nlung\tyes\told\t\n".encode("utf-16"),
+    ],
+)
+def test_a_file_as_people_save_it(tmp_path, content):
+    (tmp_path / "q.csv").write_bytes(content)
+    assert read_queries(tmp_path / "q.csv", DAG, {}) == [
+        {"target": "lung", "given": {"xray": "yes", "age": "old"}, "do": {}}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("target,gvien\nlung,xray=yes\n", "Unknown column 'gvien'"),
+        ("target,given\nlung,\nlung,xray=maybe\n", "line 3: Unknown state 'maybe'"),
+        ("target,given\nlung,xray=yes; nose=big\n", "line 2: Unknown variable 'nose'"),
+        ("target,given\nlung,xray\n", "takes pairs"),
+        ("target,given,xray\nlung,xray=yes,no\n", "two values"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_line(cli, tmp_path, content, message):
+    (tmp_path / "q.csv").write_text(content)
+    outcome = cli("bounds", *LOCAL, "--queries", tmp_path / "q.csv")
+    assert outcome.status == 2
+    assert message in outcome.err
+
+
+def test_impossible_evidence_spoils_only_its_own_query():
+    dag = co.Dag((co.Variable.numbered("a", 2), co.Variable.numbered("b", 2)), ((), (0,)))
+    network = co.BayesianNetwork(dag, [[1, 0], [[0.25, 0.75], [0.5, 0.5]]])
+    batch = co.bound_queries(network, [{"given": {"a": 1}}, {"given": {"a": 0}}], target="b", jobs=1)
+    assert batch.status == "error"
+    assert list(batch.to_frame()["status"]) == ["error", "exact", "exact"]
+    assert batch[1]["0"].upper == 0.25
+    assert "1 of 2 queries exact" in repr(batch)
+
+
+def test_the_time_that_quick_queries_leave_goes_to_the_others(monkeypatch):
+    from dataclasses import replace
+
+    network, limits = co.read_network("example:clinic.bif"), []
+    answer = network.bounds("lung")
+
+    def bounds(target, time_limit, **_):
+        limits.append(time_limit)
+        return replace(answer, status="time_limit" if target == "age" else "exact")
+
+    monkeypatch.setattr(network, "bounds", bounds)
+    batch = co.bound_queries(
+        network, [{"target": name} for name in ("age", "lung", "ecg", "xray")], time_limit=400, jobs=1
+    )
+    assert limits == pytest.approx([100, 100, 100, 100, 400], rel=0.2)
+    assert batch.status == "time_limit"
+
+
+def test_other_models_beside_the_first(cli, tmp_path):
+    asked = (*LOCAL[:3], "--target", "lung", "--json")
+    beside = ("--beside", "bdeu", "--beside", "local-idm,s=1", "--plot", tmp_path / "a.svg")
+    answer = cli("bounds", *asked, "--model", "local-idm", "--s", 5, *beside).json
+    alone = [
+        cli("bounds", *asked, "--model", model, "--s", s).json["bounds"] for model, s in (("bdeu", 5), ("local-idm", 1))
+    ]
+    assert [other["bounds"] for other in answer["beside"]] == alone
+    assert "local-idm,s=1: yes" in (tmp_path / "a.svg").read_text()
