@@ -1,4 +1,4 @@
-"""Time and memory to read a million records of alarm and fit each model, beside pandas reading and counting them.
+"""Time and memory to read a million records of alarm and fit some models, beside pandas reading and counting them.
 
 python benchmarks/fitting.py SHARED_DIR [--records 1000000]
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from credalopt.cli.printing import print_table
 
-MODELS = ["global-idm", "local-idm", "issdm", "likelihood", "likelihood --family idm", "bdeu"]
+MODELS = ["global-idm", "local-idm", "issdm", "likelihood --family idm"]
 
 # Each job reports on itself, since a child's peak memory as its parent sees it includes the parent's own.
 REPORT = """

@@ -142,14 +142,17 @@ class CutSearch(Search):
     def _bisect(self, holds: Callable[[Excess], bool], method: str, *, steps: int) -> Iterator[None]:
         failed = self.attained
         self.certify(max(float(self._payoff.max()), -math.inf if self._shared.conditional else 0.0), self.certified_by)
-        for _ in range(steps):
-            if self._deadline.expired or not math.isfinite(failed):
+        for step in range(steps):
+            # The first step asks whether the method can gain anything at all.
+            level = failed + (self.certified - failed) * (0.5 if step else 1 - 1e-6)
+            if self._deadline.expired:
                 break
-            level = (failed + self.certified) / 2
             if holds(self.excess(level)):
                 self.certify(level, method)
-            else:
+            elif step:
                 failed = level
+            else:
+                break
             yield
 
     @property
@@ -169,12 +172,12 @@ class CutSearch(Search):
                 if corner.feasible and self._cut.contains(start):
                     self._improve(start)
                 yield
-        if (concave := self._shared.concave) is not None and not concave.shared:
+        if self._cut.shared:
+            yield from self._bisect(self.telescopes, "telescoping sum", steps=9)
+        if (concave := self._shared.concave) is not None:
             yield from self._bisect(
-                lambda excess: excess.over_local_cuts(concave, concave.box) <= 0, "local cuts", steps=12
+                lambda excess: excess.over_local_cuts(concave, concave.box) <= 0, "local cuts", steps=13
             )
-        else:
-            yield from self._bisect(self.telescopes, "telescoping sum", steps=8)
         failed = self._aim
         while self.certified - self.attained > 1.3 * (failed - self.attained) and self.certified > self._aim:
             level = self.attained + math.sqrt(
