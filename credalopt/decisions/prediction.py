@@ -25,8 +25,8 @@ from credalopt.support.errors import ImpossibleEvidenceError
 _CELLS_IN_A_BLOCK = 1_000_000
 _MOST_COMPLETIONS = 512
 _LEAST_SECONDS_FOR_BOUNDS = 0.2
-# A record waits for the others after this many steps for each class. Only so many wait, since each holds its searches.
-_STEPS_IN_A_TURN = 4
+# A hard record waits for the others after its turn. Only so many wait, since each holds its searches.
+_SECONDS_IN_A_TURN = 0.05
 _MOST_WAITING = 200
 
 notices = logging.getLogger("credalopt")
@@ -80,7 +80,10 @@ class Predictor:
             else:
                 record, contest = waiting.popleft()
             share = deadline if self.settings.automatic else deadline.within(deadline.remaining / left)
-            if all(contest.step(share) and not deadline.expired for _ in range(_STEPS_IN_A_TURN * kept.shape[1])):
+            turn = deadline.within(_SECONDS_IN_A_TURN)
+            while (has_more := contest.step(share)) and not turn.expired:
+                pass
+            if has_more and contest.open.any():
                 waiting.append((record, contest))
             kept[record], unproved[record] = ~contest.proved.any(axis=0), contest.open.any(axis=0)
             uncertified |= contest.uncertified

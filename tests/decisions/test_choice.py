@@ -148,3 +148,11 @@ def test_impossible_evidence():
     network = co.SeparateNetwork.from_rows(states={"x": "ab", "e": "ny"}, rows={"x": [0.5, 0.5], "e": [1, 0]})
     with pytest.raises(co.ImpossibleEvidenceError):
         co.decide(network, "x", given={"e": "y"})
+
+
+def test_the_uncoupled_model_proves_what_a_stuck_search_cannot(monkeypatch):
+    network, centre = one_row([9, 1], co.GlobalIDM()), one_row([9, 1], co.BDeuPrior())
+    monkeypatch.setattr(network, "searcher", lambda *_: lambda payoff: Endless(centre, payoff))
+    monkeypatch.setattr(Endless, "advance", lambda *_: False)
+    assert co.decide(network, "x", time_limit=None).choice == "a"
+    assert co.decide(network, "x", criterion="interval", time_limit=None).status == "gap"

@@ -96,7 +96,7 @@ def test_the_closed_test_on_any_graph_agrees_with_a_grid_of_priors():
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_each_criterion_in_small_blocks(criterion, monkeypatch):
     monkeypatch.setattr(prediction, "_CELLS_IN_A_BLOCK", 40)
-    monkeypatch.setattr(prediction, "_STEPS_IN_A_TURN", 1)
+    monkeypatch.setattr(prediction, "_SECONDS_IN_A_TURN", 0)
     for seed in range(12):
         data, dag, target = random_problem(seed, records=80)
         network, records = co.LocalIDM().fit(data, dag), all_records(dag, target)[::-1][:6]
