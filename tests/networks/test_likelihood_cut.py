@@ -10,7 +10,7 @@ from credalopt import LikelihoodCut
 from tests.oracles.priors import PlainCut, one_variable, probability, random_counts, random_question
 
 FAMILIES = [{"family": "degenerate"}, {"family": "idm"}, {"family": "issdm", "s_range": (0.5, 20)}]
-QUICK = {"time_limit": 0.15, "jobs": 1}
+QUICK = {"time_limit": 0.08, "jobs": 1}
 
 
 def answer(estimator, counts, question, **options):

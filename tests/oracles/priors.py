@@ -100,9 +100,13 @@ class PlainCut:
         ).x
 
     def maximum(self, function):
-        found = self._solve(lambda x: function(self._tables(x)), self.best, {"type": "ineq", "fun": self._spare})
-        assert self._spare(found).min() > -1e-5
-        return function(self._tables(found))
+        start = self.best
+        for _ in range(5):  # SLSQP can stall outside the cut, where a log is steep
+            found = self._solve(lambda x: function(self._tables(x)), start, {"type": "ineq", "fun": self._spare})
+            if self._spare(found).min() > -1e-5:
+                return function(self._tables(found))
+            start = (found + self.best) / 2
+        raise AssertionError("SLSQP found no member of the cut")
 
 
 def noisy_posterior(seen, channel, prior):

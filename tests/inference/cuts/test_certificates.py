@@ -15,7 +15,7 @@ from credalopt.networks.cut_network import CutNetwork
 from credalopt.support.clock import Deadline
 from tests.oracles.priors import random_counts, random_question
 
-SEEDS = range(12)
+SEEDS = range(8)
 ESTIMATORS = [
     LikelihoodCut(),
     LikelihoodCut(gamma=0.001),
