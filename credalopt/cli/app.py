@@ -22,7 +22,8 @@ def build_app() -> typer.Typer:
         """Learn credal networks from data, and compute certified probability bounds."""
 
     for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+        own = import_module(f"{commands.__name__}.{module.name}")
+        app.command(module.name, context_settings=getattr(own, "CONTEXT_SETTINGS", None))(own.command)
     return app
 
 

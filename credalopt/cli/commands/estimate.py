@@ -1,5 +1,6 @@
 """`credalopt estimate`."""
 
+import re
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,10 +10,14 @@ from credalopt.cli.model_options import Family, Floor, Gamma, SampleSize, Sample
 from credalopt.cli.option_groups import with_option_groups
 from credalopt.cli.options import Json, Solver
 from credalopt.cli.printing import print_json, print_table
+from credalopt.cli.row_figures import RowFigureOptions
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
     from credalopt.multinomial.estimate import RowEstimate
+
+#: So that -1 reaches us as a count, and is refused as one.
+CONTEXT_SETTINGS = {"ignore_unknown_options": True}
 
 _MODELS = "idm (default), bounded-idm, issdm, likelihood, mle, dirichlet, haldane, perks, jeffreys, laplace, reference."
 
@@ -51,6 +56,7 @@ class Parameters:
 def command(
     counts: Annotated[list[str], Argument(metavar="COUNTS...", help="Such as 3 4 0, or 3,4,0, or rain=3 sun=4.")],
     parameters: Parameters,
+    drawing: RowFigureOptions,
     models: Annotated[list[str] | None, Option("--model", metavar="NAME", help=f"{_MODELS} Repeatable.")] = None,
     between: Annotated[
         tuple[float, float] | None,
@@ -87,6 +93,7 @@ def command(
     if entropy:
         sections["maximum_entropy", "The member with the most entropy"] = [own.maximum_entropy() for own in estimates]
 
+    drawing.draw(seen, estimates, parameters.given())
     if json:
         answers = [
             own.to_dict() | {key: _plain(columns[number]) for (key, _), columns in sections.items()}
@@ -106,6 +113,9 @@ def command(
 
 
 def _parse_counts(texts: list[str]) -> dict[str, float]:
+    for text in texts:
+        if re.match(r"--|-[a-zA-Z]$", text):
+            raise InputError(f"No such option: {text.partition('=')[0]}. See credalopt estimate --help.")
     if len(texts) == 1:
         texts = texts[0].split(",") if "," in texts[0] or "=" in texts[0] else texts[0].split()
     counts: dict[str, float] = {}

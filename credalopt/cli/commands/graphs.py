@@ -11,6 +11,7 @@ from credalopt.cli.data_options import DataOptions
 from credalopt.cli.option_groups import with_option_groups
 from credalopt.cli.options import Jobs, Json, Solver, TimeLimit
 from credalopt.cli.printing import print_json, print_table, progress_line
+from credalopt.cli.study_options import Plot
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ def command(
         int | None, typer.Option("--show", min=0, metavar="N", help="Print N classes. Default: 10; with --json, all.")
     ] = None,
     stream: Annotated[bool, _flag("--stream", None, "Print each member as it is found: score, ess, graph.")] = False,
+    plot: Plot = None,
     solver: Solver = "auto",
     time_limit: TimeLimit = None,
     jobs: Jobs = None,
@@ -124,6 +126,11 @@ def command(
     else:
         for extra in extras.values():
             print(f"\n{extra!r}")
+    if plot is not None:
+        from credalopt.plots.canvas import save_figure
+        from credalopt.plots.links import plot_graph
+
+        save_figure(plot_graph(found), plot)
 
 
 def _numbers(text: str | None, flag: str) -> list[float] | None:

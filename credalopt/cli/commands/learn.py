@@ -12,6 +12,7 @@ from credalopt.cli.data_options import DataOptions
 from credalopt.cli.option_groups import with_option_groups
 from credalopt.cli.options import Jobs, Json, Solver, TimeLimit
 from credalopt.cli.printing import print_json, print_table, progress_line
+from credalopt.cli.study_options import Plot
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def command(
         float | None,
         typer.Option("--slack", metavar="D", help="Save the scores of all graphs within D of the best; inf for all."),
     ] = None,
+    plot: Plot = None,
     solver: Solver = "auto",
     formulation: Annotated[
         str, typer.Option("--formulation", metavar="NAME", help="auto, matroid, cluster or order.")
@@ -114,6 +116,11 @@ def command(
         print(result.model_string)
     for path in outputs or ():
         _save(result, data, 1.0 if ess is None else ess, path)
+    if plot is not None:
+        from credalopt.plots.canvas import save_figure
+        from credalopt.plots.links import plot_graph
+
+        save_figure(plot_graph(result.graph, title=result.title), plot)
 
 
 def _check_outputs(source: str, outputs: Sequence[str], scores_file: str | None, *, has_data: bool) -> None:
