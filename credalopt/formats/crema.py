@@ -1,7 +1,7 @@
 """V-CREDAL and H-CREDAL, the extensions of UAI that come with CREMA (Huber, Cabañas, Antonucci and Zaffalon)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, get_args
 
 import numpy as np
@@ -46,14 +46,20 @@ def parse_hcredal(text: str, row_order: RowOrder = "crema") -> SeparateNetwork:
 
 
 def _parse(
-    text: str, kind: str, read_blocks: Callable[[Tokens, Dag, int, list[int]], list[RowSet]], row_order: RowOrder
+    text: str, kind: str, read_blocks: Callable[[Tokens, Dag, int, list[int]], Iterable[RowSet]], row_order: RowOrder
 ) -> SeparateNetwork:
     tokens, dag, _ = parse_preamble(text, kind)
     CREDAL_ROWS.check(sum(math.prod(dag.shape(node)[:-1]) for node in range(len(dag))), "The network")
-    tables = []
+    tables, listed = [], 0
     for node in range(len(dag)):
         rows = block_rows(dag.shape(node)[:-1], row_order)
-        blocks = read_blocks(tokens, dag, node, rows)
+        blocks = []
+        for block in read_blocks(tokens, dag, node, rows):
+            # A short constraint can stand for many vertices, which are all kept.
+            if isinstance(block, LinearConstraints) and block.closed_form() is None:
+                listed += block.vertices().size
+                TABLE_CELLS.check(listed, "The list of the network's vertices")
+            blocks.append(block)
         tables.append([blocks[block] for block in np.argsort(rows)])
     with tokens.locating():
         expect_end(tokens)
@@ -86,7 +92,7 @@ def _vertex_blocks(tokens: Tokens, dag: Dag, node: int, rows: list[int]) -> list
     return blocks
 
 
-def _constraint_blocks(tokens: Tokens, dag: Dag, node: int, rows: list[int]) -> list[RowSet]:
+def _constraint_blocks(tokens: Tokens, dag: Dag, node: int, rows: list[int]) -> Iterator[RowSet]:
     place, states = tokens.place(), dag.sizes[node]
     matrix = _matrix(tokens, len(rows) * states, f"the matrix of variable {node}").reshape(-1, len(rows), states)
     bounds = _matrix(tokens, 1, f"the bounds of variable {node}")[:, 0]
@@ -100,10 +106,8 @@ def _constraint_blocks(tokens: Tokens, dag: Dag, node: int, rows: list[int]) -> 
             raise InputError(f"A constraint of variable {node} joins two rows. Each must lie within one block.")
         if (bounds[~touches.any(axis=1)] < 0).any():
             raise InputError(f"A constraint of variable {node} has no coefficients and a negative bound.")
-        return [
-            _least_loosened(matrix[own, block], bounds[own], _row_name(dag, node, row))
-            for block, (row, own) in enumerate(zip(rows, touches.T, strict=True))
-        ]
+        for block, (row, own) in enumerate(zip(rows, touches.T, strict=True)):
+            yield _least_loosened(matrix[own, block], bounds[own], _row_name(dag, node, row))
 
 
 def _least_loosened(matrix: Floats, bounds: Floats, name: str) -> LinearConstraints:

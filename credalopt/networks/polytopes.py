@@ -3,7 +3,7 @@
 import numpy as np
 
 from credalopt.support.arrays import Flags, Floats
-from credalopt.support.limits import Limit
+from credalopt.support.limits import TABLE_CELLS, Limit
 
 ROW_VERTICES = Limit("ROW_VERTICES", 5_000, "vertices")
 
@@ -13,12 +13,18 @@ _ON_PLANE = 1e-12
 _FLAT = 1e-12
 
 
+def simplex_vertices(states: int) -> Floats:
+    """The corners of the simplex, which take the square of `states` in memory."""
+    _check_size(states, states)
+    return np.eye(states)
+
+
 def enumerate_vertices(matrix: Floats, bounds: Floats) -> Floats:
     """The vertices of the distributions p with `matrix @ p <= bounds`; none if there is no such p.
 
     Cuts the simplex by one constraint at a time (Motzkin's double description method).
     """
-    vertices = np.eye(matrix.shape[1])
+    vertices = simplex_vertices(matrix.shape[1])
     tight = vertices == 0
     for coefficients, bound in zip(matrix, bounds, strict=True):
         excess = vertices @ coefficients - bound
@@ -32,15 +38,22 @@ def enumerate_vertices(matrix: Floats, bounds: Floats) -> Floats:
             mixture = excess[cut] * vertices[kept] - excess[kept, None] * vertices[cut]
             points.append(mixture / mixture.sum(axis=1, keepdims=True))
             faces.append(np.column_stack([tight[kept] & tight[cut], np.ones(len(mixture), dtype=bool)]))
-            ROW_VERTICES.check(sum(map(len, points)), "A row", "Use fewer constraints")
+            _check_size(sum(map(len, points)), matrix.shape[1])
         vertices, tight = np.concatenate(points), np.concatenate(faces)
     return vertices
+
+
+def _check_size(vertices: int, states: int) -> None:
+    ROW_VERTICES.check(vertices, "A row", "Use fewer states or constraints")
+    TABLE_CELLS.check(vertices * states, "The list of a row's vertices", "Use fewer states or constraints")
 
 
 def _neighbours(tight: Flags, vertex: int, among: Flags, dimension: int) -> Flags:
     """Two vertices share an edge when no third lies on all the hyperplanes that both lie on."""
     shared = tight[:, tight[vertex]].astype(np.float32)
     neighbours: Flags = among & (shared.sum(axis=1) >= dimension - 1)
+    if shared.shape[1] == dimension:  # the vertex's hyperplanes are independent, so all but one make an edge
+        return neighbours
     neighbours[neighbours] = (shared[neighbours] @ (1 - shared.T) == 0).sum(axis=1) == 2
     return neighbours
 

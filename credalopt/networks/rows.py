@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from credalopt.inference.witness import WITNESS_SLACK
-from credalopt.networks.polytopes import enumerate_facets, enumerate_vertices
+from credalopt.networks.polytopes import enumerate_facets, enumerate_vertices, simplex_vertices
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError, unknown_name
 
@@ -128,7 +128,7 @@ class ProbabilityIntervals(RowSet):
         return np.clip(enumerate_vertices(*self.constraints()), self.lower, self.upper)
 
     def constraints(self) -> tuple[Floats, Floats]:
-        identity = np.eye(self.shape[-1])
+        identity = simplex_vertices(self.shape[-1])
         return np.vstack([-identity, identity]) + 0.0, np.concatenate([-self.lower, self.upper]) + 0.0
 
     def contains(self, distributions: Floats) -> bool:
@@ -152,7 +152,7 @@ class LinearVacuous(ProbabilityIntervals):
         self.mass: Floats = (self.upper - self.lower).max(axis=-1)
 
     def vertices(self) -> Floats:
-        return self.lower + self.mass * np.eye(self.shape[-1]) if self.mass else self.lower[None]
+        return self.lower + self.mass * simplex_vertices(self.shape[-1]) if self.mass else self.lower[None]
 
 
 class LinearConstraints(RowSet):

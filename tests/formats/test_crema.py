@@ -1,10 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from credalopt import InputError, Variable
-from credalopt.formats.crema import block_rows
+from credalopt import InputError, LimitError, Variable
+from credalopt.formats.crema import block_rows, parse_hcredal
 from credalopt.formats.network_files import FORMATS, parse_network
 from credalopt.networks.rows import Vertices
 from credalopt.networks.separate import SeparateNetwork, contaminate
@@ -69,3 +71,27 @@ def test_a_corrupt_file_is_refused(text, old, new, message):
     assert old in text
     with pytest.raises(InputError, match=message):
         parse_network(text.replace(old, new))
+
+
+def unlinked_h_credal(variables, states):
+    """Each row has the one constraint p₀ ≤ p₁."""
+    scopes = "".join(f"1 {node}\n" for node in range(variables))
+    row = f"{states}\n1 -1{' 0' * (states - 2)}\n1\n0\n"
+    return f"H-CREDAL\n{variables}\n{f'{states} ' * variables}\n{variables}\n{scopes}{row * variables}"
+
+
+def test_a_row_of_many_states_is_refused_before_its_vertices_take_memory():
+    tracemalloc.start()
+    try:
+        with pytest.raises(LimitError, match="CREDALOPT_MAX_ROW_VERTICES"):
+            parse_hcredal(unlinked_h_credal(1, 10_000))
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_vertices_of_all_rows_count_together(monkeypatch):
+    monkeypatch.setenv("CREDALOPT_MAX_TABLE_CELLS", "250")
+    assert parse_hcredal(unlinked_h_credal(2, 10)).table_bounds("1")[1][0] == 0.5
+    with pytest.raises(LimitError, match="network's vertices"):
+        parse_hcredal(unlinked_h_credal(3, 10))
