@@ -1,6 +1,5 @@
 """The flags that say what is known of the graph beforehand."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from credalopt.cli.lists import split_list
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,16 +59,11 @@ class ConstraintOptions:
         from credalopt.structure.constraints import Constraints
 
         flags = (self.require, self.forbid, self.require_link, self.forbid_link)
-        pairs: list[Any] = [[_split(text) for text in given or ()] for given in flags]
+        pairs: list[Any] = [[split_list(text) for text in given or ()] for given in flags]
         return Constraints(
             required_arcs=pairs[0],
             forbidden_arcs=pairs[1],
             required_links=pairs[2],
             forbidden_links=pairs[3],
-            tiers=[[text] if text in names else _split(text) for text in self.tier or ()],
+            tiers=[[text] if text in names else split_list(text) for text in self.tier or ()],
         )
-
-
-def _split(text: str) -> list[str]:
-    rows = csv.reader(text.splitlines(), skipinitialspace=True)
-    return [name.strip() for row in rows for name in row if name.strip()]

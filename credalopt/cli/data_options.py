@@ -5,18 +5,19 @@ def command(data: str, reading: DataOptions) -> None:
     dataset = reading.read(data, graph)
 """
 
-import csv
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from credalopt.cli.lists import split_list
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
     from credalopt.data.dataset import Dataset
     from credalopt.data.preparation import Bins, Declarations
+    from credalopt.data.table import Table
 
 
 class MissingValues(StrEnum):
@@ -62,6 +63,16 @@ class DataOptions:
     sheet: Annotated[str | None, _flag("--sheet", "NAME", "The sheet of a workbook. Default: the first.")] = None
     skip: Annotated[int, _flag("--skip", "LINES", "Skip so many lines above the table.")] = 0
 
+    @property
+    def missing_markers(self) -> list[str]:
+        return [marker for text in self.na or () for marker in (text, *split_list(text))]
+
+    def read_table(self, path: str) -> "Table":
+        """As plain labels: a column may be empty, or hold labels that no variable declares."""
+        from credalopt.formats.data_files import read_table
+
+        return read_table(path, self.header, self.separator, self.encoding, self.sheet, self.skip)
+
     def read(self, path: str, graph: "Declarations | None" = None, **overrides: Any) -> "Dataset":
         """`graph` may also be declared variables. `overrides` are options of `read_data`, and come before the flags."""
         from credalopt.formats.data_files import read_data
@@ -69,10 +80,10 @@ class DataOptions:
         options: dict[str, Any] = {
             "header": self.header,
             "missing": str(self.missing or "refuse"),
-            "na": [marker for text in self.na or () for marker in (text, *_split([text]))],
+            "na": self.missing_markers,
             "states": graph,
-            "columns": _split(self.columns) if self.columns else None,
-            "drop": _split(self.drop or []),
+            "columns": split_list(*self.columns) if self.columns else None,
+            "drop": split_list(*self.drop or ()),
             "weights": self.weights,
             "bins": _parse_bins(self.bins) if self.bins else None,
             "case": str(self.case),
@@ -84,18 +95,12 @@ class DataOptions:
         return read_data(path, **options | overrides)
 
 
-def _split(texts: list[str]) -> list[str]:
-    """The names in lists such as `a,b`. As in CSV, quotes keep a name with a comma whole."""
-    rows = csv.reader((" ".join(text.splitlines()) for text in texts), skipinitialspace=True)
-    return [name.strip() for names in rows for name in names if name.strip()]
-
-
 def _parse_bins(texts: list[str]) -> "Bins":
     try:
         if len(texts) == 1 and "=" not in texts[0]:
             return int(texts[0])
         return {
-            name: int(value) if value.isdecimal() else [float(cut) for cut in _split([value])]
+            name: int(value) if value.isdecimal() else [float(cut) for cut in split_list(value)]
             for name, value in (text.rsplit("=", 1) for text in texts)
         }
     except ValueError:

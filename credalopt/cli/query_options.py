@@ -1,11 +1,11 @@
 """The options that state a query."""
 
-import csv
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from credalopt.cli.lists import split_list
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class QueryOptions:
         for text in self.event or ():
             name, states = _split_assignment(text, dag, "--event")
             whole = states in dag.variables[dag.node(name)].states
-            event.setdefault(name, []).extend([states] if whole else _split_list(states))
+            event.setdefault(name, []).extend([states] if whole else split_list(states))
         return {
             "target": self.target,
             "state": self.state,
@@ -75,13 +75,9 @@ def _split_assignment(text: str, dag: "Dag", flag: str) -> tuple[str, str]:
     return next((split for split in splits if split[0] in dag.names), splits[0])
 
 
-def _split_list(text: str) -> list[str]:
-    return [item.strip() for row in csv.reader(text.splitlines(), skipinitialspace=True) for item in row]
-
-
 def _parse_values(texts: list[str]) -> dict[str, float]:
     try:
-        pairs = (item.rsplit("=", 1) for text in texts for item in _split_list(text))
+        pairs = (item.rsplit("=", 1) for item in split_list(*texts))
         return {state.strip(): float(value) for state, value in pairs}
     except ValueError:
         raise InputError("--expectation takes a number for each state of the target, such as low=0,high=10.") from None

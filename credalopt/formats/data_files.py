@@ -54,15 +54,21 @@ def read_data(
     >>> len(read_data("example:clinic.csv", columns=["smoke", "lung"]))
     1000
     """
-    table = _read_table(path, header, separator, encoding, sheet, max(skip, 0))
+    table = read_table(path, header=header, separator=separator, encoding=encoding, sheet=sheet, skip=skip)
     with located(str(path)):
         return Dataset(*prepare(table, **options))
 
 
-def _read_table(
-    path: FilePath, header: bool | None, separator: str | None, encoding: str | None, sheet: str | None, skip: int
+def read_table(
+    path: FilePath,
+    header: bool | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    skip: int = 0,
 ) -> Table:
-    suffix = suffix_of(path)
+    """A data file's columns as plain labels, with none of the checks and choices of `read_data`."""
+    suffix, skip = suffix_of(path), max(skip, 0)
     if suffix in _UNREAD + _NETWORKS:
         raise InputError(f"{path}: Data is not read from {suffix} files. Give a .csv, .tsv, .xlsx, .arff or .dat file.")
     content = read_bytes(path)
@@ -76,6 +82,10 @@ def _read_table(
         if suffix in _PARSERS and header is not False and separator is None:
             return _PARSERS[suffix](lines)
         return parse_delimited(lines, header=header, separator=separator)
+
+
+# The name under which credalopt.studies imports it.
+_read_table = read_table
 
 
 def write_data(data: "Dataset | pd.DataFrame", path: FilePath | None = None) -> None:

@@ -10,9 +10,9 @@ import numpy as np
 from credalopt.data.places import located
 from credalopt.data.variables import Variable
 from credalopt.formats.files import FilePath, read_text, write_text
-from credalopt.formats.model_json import _plain, _restored
+from credalopt.formats.model_json import estimator_to_dict, parameters_from_dict
 from credalopt.graphs.batch import GraphBatch
-from credalopt.networks.catalog import make_estimator, parameters_of
+from credalopt.networks.catalog import make_estimator
 from credalopt.networks.estimator import Estimator
 from credalopt.networks.generalised import GeneralisedNetwork
 from credalopt.networks.row_weights import RowWeightCut
@@ -84,7 +84,7 @@ def network_to_dict(network: GeneralisedNetwork) -> dict[str, Any]:
         "complete": network.complete,
         **_graphs_to_dict(network.dag.names, network.dag.variables, network.graphs),
         "counts": [table.tolist() for table in network.family_counts],
-        "estimators": [_estimator_to_dict(estimator) for estimator in network.estimators],
+        "estimators": [estimator_to_dict(estimator) for estimator in network.estimators],
         "member_estimators": network.estimator_numbers.tolist(),
     }
 
@@ -158,15 +158,8 @@ def _check_counts(table: Floats, family: Sequence[Variable]) -> None:
         raise ValueError(f"the counts of {family[-1].name!r} do not fit its family")
 
 
-def _estimator_to_dict(estimator: Estimator[Any]) -> dict[str, Any]:
-    return {
-        "model": estimator.name,
-        "parameters": {key: _plain(value) for key, value in parameters_of(estimator).items()},
-    }
-
-
 def _estimator_from_dict(stored: Mapping[str, Any]) -> Estimator[Any]:
-    parameters: dict[str, Any] = {key: _restored(value) for key, value in dict(stored["parameters"]).items()}
+    parameters = parameters_from_dict(dict(stored["parameters"]))
     if stored["model"] == RowWeightCut.name:
         return RowWeightCut(**parameters)
     return make_estimator(str(stored["model"]), **parameters)

@@ -13,6 +13,7 @@ from credalopt.networks.base import CredalNetwork
 from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.networks.catalog import make_estimator, parameters_of
 from credalopt.networks.counts import FamilyCounts
+from credalopt.networks.estimator import Estimator
 from credalopt.networks.separate import SeparateNetwork
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
@@ -57,8 +58,7 @@ def model_to_dict(network: CredalNetwork) -> dict[str, Any]:
     dag = network.dag
     stored: dict[str, Any] = {"format": FORMAT, "version": VERSION}
     if network.estimator is not None and network.counts is not None:
-        parameters = {name: _plain(value) for name, value in parameters_of(network.estimator).items()}
-        stored |= {"model": network.estimator.name, "parameters": parameters}
+        stored |= estimator_to_dict(network.estimator)
         key, tables = "counts", [_whole_if_possible(table) for table in network.counts.tables]
     elif isinstance(network, BayesianNetwork):
         stored["model"], key, tables = BayesianNetwork.kind, "table", [table.tolist() for table in network.tables]
@@ -91,7 +91,7 @@ def model_from_dict(stored: object) -> CredalNetwork:
         return BayesianNetwork(dag, [_numbers(entry, "table", name) for name, entry in named])
     if model == SeparateNetwork.kind:
         return SeparateNetwork.from_plain_tables(dag, [entry.get("rows") for entry in entries])
-    parameters = {name: _restored(value) for name, value in _field(stored, "parameters", dict, "The model").items()}
+    parameters = parameters_from_dict(_field(stored, "parameters", dict, "The model"))
     counts = FamilyCounts(dag, tuple(_numbers(entry, "counts", name) for name, entry in named))
     try:
         estimator = make_estimator(model, **parameters)
@@ -101,6 +101,16 @@ def model_from_dict(stored: object) -> CredalNetwork:
         ) from None
     fitted: CredalNetwork = estimator.fit_counts(counts)
     return fitted
+
+
+def estimator_to_dict(estimator: Estimator[Any]) -> dict[str, Any]:
+    parameters = {name: _plain(value) for name, value in parameters_of(estimator).items()}
+    return {"model": estimator.name, "parameters": parameters}
+
+
+def parameters_from_dict(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """An estimator's arguments, from the "parameters" that `estimator_to_dict` gives."""
+    return {name: _restored(value) for name, value in stored.items()}
 
 
 def _compact(value: object) -> str:

@@ -30,7 +30,7 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class WitnessCheck:
-    """The value that one witness claims for one side of an entry of the bounds, and its value by variable elimination."""
+    """The value that one witness claims for one side of an entry, and its value by variable elimination."""
 
     entry: str
     side: str

@@ -9,12 +9,11 @@ import numpy as np
 
 from credalopt.data.dataset import Dataset, as_dataset
 from credalopt.structure.constraints import ArcRules, Constraints, arc_rules
-from credalopt.structure.outcome import Outcome, Watcher
+from credalopt.structure.methods import best_graph, branch_and_cut, named_solver
 from credalopt.structure.parent_sets import ParentSets, Pruning
 from credalopt.structure.result import LearnedStructure, Status
 from credalopt.structure.scores import BDeu, Score, is_built_in
 from credalopt.structure.scoring import family_count, saturated_log_likelihood, score_parent_sets
-from credalopt.structure.subsets import best_by_subsets
 from credalopt.support.clock import Deadline, as_deadline
 from credalopt.support.errors import InputError, unknown_name
 from credalopt.support.rounding import round_up
@@ -22,8 +21,7 @@ from credalopt.support.rounding import round_up
 if TYPE_CHECKING:
     import pandas as pd
 
-    from credalopt.structure.branch_and_cut import BranchAndCut
-    from credalopt_solvers import Problem, Solver
+    from credalopt_solvers import Problem
 
 DEFAULT_SCORE = BDeu(ess=1)
 DEFAULT_MAX_PARENTS = 3
@@ -31,9 +29,6 @@ FORMULATIONS = ("auto", "matroid", "cluster", "order")
 
 ParentLimit = int | Literal["auto"] | None
 
-# Dynamic programming is tried at once up to the first number of variables, and after the root LP up to the second.
-_FEW_VARIABLES, _MOST_VARIABLES_FOR_SUBSETS = 17, 24
-_SUBSETS_WORTH_ONE_FAMILY = 500
 # Scoring leaves this share of a time limit to the search, which needs some to find a good graph.
 _SEARCH_SHARE = 0.15
 
@@ -67,12 +62,12 @@ def learn_structure(
     started, formulation = deadline.elapsed, formulation.lower()
     if formulation not in FORMULATIONS:
         raise unknown_name("formulation", formulation, FORMULATIONS)
-    adapter = _named_solver(solver, formulation)
+    adapter = named_solver(solver, formulation)
     source = source if isinstance(source, ParentSets) else as_dataset(source)
 
     with deadline.catching_ctrl_c():
         scoring_time = deadline.within((1 - _SEARCH_SHARE) * deadline.remaining)
-        table, rules = _candidates(source, score, max_parents, constraints, scoring_time, jobs, report)
+        table, rules = candidate_families(source, score, max_parents, constraints, scoring_time, jobs, report)
         ceiling = math.inf
         if not table.complete and isinstance(source, Dataset) and is_built_in(score):
             ceiling = saturated_log_likelihood(source)
@@ -81,7 +76,7 @@ def learn_structure(
             bound = bound if table.complete else ceiling
             report(f"best {best:.3f}, bound {round_up(bound, 3)}, gap {round_up(bound - best, 3)}")
 
-        method, outcome = _search(table, rules, adapter, formulation, deadline, watch)
+        method, outcome = best_graph(table, rules, adapter, formulation, deadline, watch)
 
     if outcome.choice is None:
         if outcome.finished:
@@ -145,25 +140,13 @@ def structure_problem(
     from credalopt.structure.formulations import family_program
 
     source = source if isinstance(source, ParentSets) else as_dataset(source)
-    table, rules = _candidates(source, score, max_parents, constraints, Deadline(), jobs, None)
+    table, rules = candidate_families(source, score, max_parents, constraints, Deadline(), jobs, None)
     rows = Cuts.none(len(table.names))
     if cuts:
-        search = _branch_and_cut(table, rules, "matroid")
+        search = branch_and_cut(table, rules, "matroid")
         search.solve(links=rules.links, node_limit=1)
         rows = search.binding_cuts()
     return family_program(table, rules.links, rows, ordered=True), table
-
-
-def _named_solver(solver: str, formulation: str) -> "Solver | None":
-    """Looked up before scoring, so that a wrong name is refused at once."""
-    if solver.strip().lower() == "auto" and formulation != "order":
-        return None
-    from credalopt_solvers import get_solver
-
-    adapter = get_solver(solver)
-    if not adapter.capabilities.integers:
-        raise InputError(f"The solver {solver} cannot take integer variables. Use auto, highs or scip.")
-    return adapter
 
 
 def _scored(
@@ -188,7 +171,7 @@ def _scored(
     )[0]
 
 
-def _candidates(
+def candidate_families(
     source: Dataset | ParentSets,
     score: Score,
     max_parents: ParentLimit,
@@ -220,34 +203,5 @@ def _candidates(
     return table, rules
 
 
-def _branch_and_cut(table: ParentSets, rules: ArcRules, formulation: str) -> "BranchAndCut":
-    from credalopt.structure.branch_and_cut import BranchAndCut
-
-    return BranchAndCut(table, clusters_only=formulation == "cluster", order=rules.order)
-
-
-def _search(
-    table: ParentSets, rules: ArcRules, solver: "Solver | None", formulation: str, deadline: Deadline, watch: Watcher
-) -> tuple[str, Outcome]:
-    """The name of the method, and what it found."""
-    if solver is not None:
-        from credalopt.structure.milp import best_by_milp
-
-        search, ordered = _branch_and_cut(table, rules, formulation), formulation == "order"
-        return solver.name, best_by_milp(
-            search, rules.links, solver, ordered=ordered, deadline=deadline, progress=watch
-        )
-
-    count = len(table.names)
-    if formulation != "auto" or count > _MOST_VARIABLES_FOR_SUBSETS:
-        search = _branch_and_cut(table, rules, formulation)
-        return "branch and cut", search.solve(links=rules.links, time_limit=deadline, progress=watch)
-    # Unlike dynamic programming, the root of branch and cut leaves a graph and a bound if time runs out.
-    subsets_first = count <= _FEW_VARIABLES or 2**count < _SUBSETS_WORTH_ONE_FAMILY * len(table)
-    if subsets_first and (by_subsets := best_by_subsets(table, rules.links, deadline)):
-        return "dynamic programming", by_subsets
-    search = _branch_and_cut(table, rules, formulation)
-    by_root = search.solve(links=rules.links, node_limit=1, time_limit=deadline, progress=watch)
-    if not by_root.finished and (by_subsets := best_by_subsets(table, rules.links, deadline)):
-        return "dynamic programming", by_subsets
-    return "branch and cut", by_root
+# The names under which credalopt.studies imports these.
+_branch_and_cut, _candidates, _named_solver, _search = branch_and_cut, candidate_families, named_solver, best_graph

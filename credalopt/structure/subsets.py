@@ -24,7 +24,7 @@ def best_by_subsets(table: ParentSets, links: Sequence[Pair], deadline: Deadline
         if deadline.expired and first > 1:
             return None
         end = min(first + _SUBSETS_BETWEEN_CHECKS, len(totals))
-        _fill(table.starts, masks, table.scores, partners, totals, last_families, first, end)
+        fill_subsets(table.starts, masks, table.scores, partners, totals, last_families, first, end)
     subset = len(totals) - 1
     if totals[subset] == -np.inf:
         return NO_GRAPH
@@ -37,7 +37,7 @@ def best_by_subsets(table: ParentSets, links: Sequence[Pair], deadline: Deadline
 
 
 @kernel
-def _fill(
+def fill_subsets(
     starts: Ints,
     masks: Ints,
     scores: Floats,

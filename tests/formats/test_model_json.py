@@ -58,3 +58,19 @@ def test_a_damaged_model_is_refused(changes, message):
 def test_text_that_is_cut_short_names_the_line():
     with pytest.raises(co.InputError, match="Line 3"):
         parse_model(SAMPLE[:40])
+
+
+@pytest.mark.parametrize(
+    ("options", "estimator"),
+    [({"ess": (1, 4)}, None), ({"alphas": (0.5, 2)}, None), ({"method": "degenerate"}, None), ({}, co.LocalIDM(s=3))],
+)
+def test_a_model_over_a_set_of_graphs_is_kept_whole(tmp_path, options, estimator):
+    data = co.read_data("example:clinic.csv", columns=["smoke", "lung", "xray"])
+    network = co.learn_graphs(data, **options).fit(data, estimator)
+    co.write_network(network, tmp_path / "model.json")
+    loaded = co.read_network(tmp_path / "model.json")
+    assert (type(loaded), loaded.model) == (type(network), network.model)
+    assert format_model(loaded) == format_model(network)
+    before, after = (own.bounds("lung", given={"xray": "yes"}, jobs=1) for own in (network, loaded))
+    assert before.exact
+    assert (dict(after), after.attained_by) == (dict(before), before.attained_by)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from credalopt.cli.data_options import DataOptions, _split
+from credalopt.cli.data_options import DataOptions
 from credalopt.cli.model_options import ModelOptions
 from credalopt.cli.option_groups import with_option_groups
 from credalopt.cli.options import Jobs, Json, Seed, Solver, TimeLimit
@@ -83,7 +83,7 @@ def command(
     with located(train if isinstance(chosen, str) else f"{train}, read for the graph"):
         target = _column_named(data, target)
         data = recipe.settle_gaps(data, target)
-    table = None if test is None else _read_test(test, reading)
+    table = None if test is None else reading.read_table(test)
 
     deadline = Deadline(time_limit)
     answer: dict[str, Any] = {"target": target, "model": recipe.estimator.name, "criterion": recipe.criterion}
@@ -128,13 +128,6 @@ def _column_named(data: "Dataset", name: str) -> str:
     return found
 
 
-def _read_test(path: str, reading: TrainingOptions) -> "Table":
-    """As plain labels: a column may be empty, or hold labels that the training data lacks."""
-    from credalopt.formats.data_files import _read_table
-
-    return _read_table(path, reading.header, reading.separator, reading.encoding, reading.sheet, max(reading.skip, 0))
-
-
 def _predict(
     recipe: "Recipe",
     data: "Dataset",
@@ -148,7 +141,7 @@ def _predict(
     from credalopt.decisions.records import class_codes, feature_codes, record_weights
     from credalopt.decisions.scores import score_sets
 
-    na = [marker for text in reading.na or () for marker in (text, *_split([text]))]
+    na = reading.missing_markers
     with deadline.catching_ctrl_c(), progress_line() as show:
         trained = recipe.train(data, target, deadline)
         variables, node = trained.counts.dag.variables, trained.predictor.target

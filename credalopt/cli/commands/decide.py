@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from credalopt.cli.data_options import DataOptions
+from credalopt.cli.lists import split_list
 from credalopt.cli.model_options import ModelOptions
 from credalopt.cli.networks import NetworkOptions, Source
 from credalopt.cli.option_groups import with_option_groups
@@ -78,14 +79,12 @@ def command(
 
 
 def _parse_actions(texts: list[str]) -> dict[str, dict[str, float]]:
-    from credalopt.cli.data_options import _split
-
     actions: dict[str, dict[str, float]] = {}
     for text in texts:
         name, _, listed = (part.strip() for part in text.partition(":"))
         try:
             pairs = [
-                (state.strip(), float(value)) for state, value in (item.rsplit("=", 1) for item in _split([listed]))
+                (state.strip(), float(value)) for state, value in (item.rsplit("=", 1) for item in split_list(listed))
             ]
         except ValueError:
             pairs = []
@@ -103,9 +102,9 @@ def _read_utilities(path: str, states: tuple[str, ...]) -> dict[str, dict[str, f
     from credalopt.data.bins import numbers_of
     from credalopt.data.labels import Spellings
     from credalopt.data.places import located
-    from credalopt.formats.data_files import _read_table
+    from credalopt.formats.data_files import read_table
 
-    table = _read_table(path, True, None, None, None, 0)
+    table = read_table(path, header=True)
     first, *columns = table.columns
     with located(path):
         if len(columns) < len(states) and Spellings(states).find(first.name) is not None:

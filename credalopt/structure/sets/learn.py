@@ -11,7 +11,8 @@ from credalopt.data.dataset import Dataset, as_dataset
 from credalopt.data.variables import Variable
 from credalopt.graphs.batch import GraphBatch, Link
 from credalopt.structure.constraints import ArcRules, Constraints, Pair, arc_rules
-from credalopt.structure.learn import DEFAULT_MAX_PARENTS, ParentLimit, _named_solver
+from credalopt.structure.learn import DEFAULT_MAX_PARENTS, ParentLimit
+from credalopt.structure.methods import named_solver
 from credalopt.structure.parent_sets import KEEP_ALL, ParentSets, Pruning
 from credalopt.structure.scores import Score
 from credalopt.structure.scoring import family_count, score_parent_sets
@@ -83,7 +84,7 @@ def learn_graphs(
     most = request.k if request.method == "best" else max_graphs
     LISTED_FAMILIES.check(most * len(names), f"A list of {most:,} graphs", "List fewer")
     limit = (DEFAULT_MAX_PARENTS if isinstance(source, Dataset) else None) if max_parents == "auto" else max_parents
-    rules, adapter = arc_rules(constraints, names, limit), _named_solver(solver, "auto")
+    rules, adapter = arc_rules(constraints, names, limit), named_solver(solver, "auto")
 
     def tables(scores: Sequence[Score], pruning: Pruning, known: Constraints | None = constraints) -> list[ParentSets]:
         if isinstance(source, ParentSets):

@@ -11,7 +11,7 @@ import numpy as np
 
 from credalopt.structure.constraints import Pair, link_matrix
 from credalopt.structure.parent_sets import NO_PARENT, ParentSets
-from credalopt.structure.subsets import _fill
+from credalopt.structure.subsets import fill_subsets
 from credalopt.support.arrays import Floats, Ints
 from credalopt.support.kernels import kernel
 
@@ -49,7 +49,7 @@ class Peeling:
         for first in range(1, 1 << count, _SUBSETS_BETWEEN_CHECKS):
             check_time()
             end = min(first + _SUBSETS_BETWEEN_CHECKS, 1 << count)
-            _fill(starts, masks, -losses, partners, best_values, sinks, first, end)
+            fill_subsets(starts, masks, -losses, partners, best_values, sinks, first, end)
         self._families = families
         self._state = _State(
             starts,

@@ -8,7 +8,7 @@ import numpy as np
 
 from credalopt.graphs.batch import GraphBatch, firsts
 from credalopt.structure.constraints import ArcRules, Pair, link_matrix
-from credalopt.structure.learn import _search
+from credalopt.structure.methods import best_graph
 from credalopt.structure.outcome import TOLERANCE
 from credalopt.structure.parent_sets import ParentSets, Pruning
 from credalopt.structure.sets.degenerate import families_of_minimal_graphs
@@ -179,7 +179,7 @@ class SetSearch:
 
         table, rules = stratum.table, replace(self.rules, links=tuple(stratum.lister.links))
         lean = table.pruned(protected=rules.protected)
-        _, outcome = _search(lean, rules, self.solver, "auto", self.deadline, watch)
+        _, outcome = best_graph(lean, rules, self.solver, "auto", self.deadline, watch)
         if outcome.choice is not None and (self.incumbent is None or outcome.score > self.incumbent.scores[0]):
             self.incumbent = Found.of_choices(lean, outcome.choice[None], stratum.ess)
         if not (outcome.finished and table.complete):
