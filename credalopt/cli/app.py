@@ -9,6 +9,7 @@ from importlib import import_module
 import typer
 
 from credalopt.cli import commands
+from credalopt.cli.constraint_options import PairsCommand
 from credalopt.support.errors import InputError
 
 BAD_INPUT = 2
@@ -23,7 +24,8 @@ def build_app() -> typer.Typer:
 
     for module in pkgutil.iter_modules(commands.__path__):
         own = import_module(f"{commands.__name__}.{module.name}")
-        app.command(module.name, context_settings=getattr(own, "CONTEXT_SETTINGS", None))(own.command)
+        settings = getattr(own, "CONTEXT_SETTINGS", None)
+        app.command(module.name, cls=PairsCommand, context_settings=settings)(own.command)
     return app
 
 

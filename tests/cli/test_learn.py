@@ -1,11 +1,6 @@
-import json
-
 import pytest
-import typer
 
 import credalopt as co
-from credalopt.cli.commands import learn
-from credalopt.cli.constraint_options import PairsCommand
 
 CLINIC = "example:clinic.csv"
 
@@ -13,12 +8,6 @@ CLINIC = "example:clinic.csv"
 @pytest.fixture(scope="module")
 def clinic():
     return co.read_data(CLINIC)
-
-
-def run_with_pairs(*arguments):
-    app = typer.Typer()
-    app.command(cls=PairsCommand)(learn.command)
-    app([CLINIC, "--json", *arguments], standalone_mode=False)
 
 
 def test_json_and_table(cli, clinic):
@@ -45,29 +34,15 @@ def test_flags(cli, clinic, flags, options):
     )
 
 
-def test_arcs_and_links_are_two_words(capsys):
-    run_with_pairs(
-        "--require",
-        "ecg",
-        "age",
-        "--require=xray",
-        "age",
-        "--forbid",
-        "lung",
-        "xray",
-        "--require-link",
-        "ecg",
-        "xray",
-        "--forbid-link",
-        "heart",
-        "ecg",
-    )
-    graph = co.read_graph(json.loads(capsys.readouterr().out)["model_string"])
+def test_arcs_and_links_are_two_words(cli):
+    flags = "--require ecg age --require=xray age --forbid lung xray --require-link ecg xray --forbid-link heart ecg"
+    graph = co.read_graph(cli("learn", CLINIC, *flags.split(), "--json").json["model_string"])
     assert {("ecg", "age"), ("xray", "age")} <= set(graph.edges)
     assert not {("lung", "xray"), ("heart", "ecg"), ("ecg", "heart")} & set(graph.edges)
     assert graph.to_undirected().has_edge("ecg", "xray")
-    with pytest.raises(co.InputError, match="takes two names"):
-        run_with_pairs("--require", "age", "--ess", "2")
+    refused = cli("learn", CLINIC, "--require", "age", "--ess", "2")
+    assert refused.status == 2
+    assert "takes two names" in refused.err
 
 
 def test_outputs(cli, clinic, tmp_path):

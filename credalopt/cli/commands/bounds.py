@@ -172,9 +172,13 @@ def _digits(tol: float) -> int:
 
 
 def _print_bounds(result: "Bounds", tol: float) -> None:
+    from credalopt.networks.generalised import GraphBounds
+
     rows = [
         (name, *entry.cells(_digits(tol)), " / ".join(dict.fromkeys(entry.certified_by.values())))
         for name, entry in result.items()
     ]
     header = (result.target or "", "lower", "attained", "attained", "upper", "exact", "certified by")
     print_table(header, rows, title=f"{result.title}, {result.seconds:.2f} s")
+    if isinstance(result, GraphBounds):
+        print("\nAttained by", *result.graph_lines(), sep="\n  ")

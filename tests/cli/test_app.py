@@ -1,0 +1,43 @@
+"""What the commands share, through the real program."""
+
+import subprocess
+import sys
+
+import credalopt as co
+
+COLUMNS = ["smoke", "lung", "xray"]
+CLINIC = ("example:clinic.csv", "--columns", ",".join(COLUMNS))
+QUERY = ("--target", "lung", "--given", "xray=yes")
+
+
+def test_help_imports_no_heavy_library():
+    program = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr)); "
+        "from credalopt.cli.app import main; main(['--help'])"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert "bounds" in done.stdout
+    assert "typer" in done.stderr.split()
+    assert not {"numpy", "numba", "pandas", "networkx", "scipy", "matplotlib"} & set(done.stderr.split())
+
+
+def test_a_set_of_graphs_keeps_a_required_arc(cli, tmp_path):
+    assert cli("graphs", *CLINIC, "--require", "xray", "smoke", "--output", tmp_path / "set.json").status == 0
+    members = co.read_graph_set(tmp_path / "set.json")
+    assert {member.graph.has_edge("xray", "smoke") for member in members} == {True}
+
+
+def test_bounds_over_a_set_name_the_graphs_that_attain_them(cli, tmp_path):
+    cli("graphs", *CLINIC, "--ess", "1,8", "--output", tmp_path / "set.json")
+    command = ("bounds", *CLINIC, "--graph", tmp_path / "set.json", *QUERY)
+    printed, sides = cli(*command).out, cli(*command, "--json").json["bounds"]["yes"]["attained_by"]
+    for side in ("lower", "upper"):
+        assert f"yes, {side}: {sides[side]['graph']} with {sides[side]['estimator']}" in printed
+
+
+def test_bounds_without_a_graph_learn_one_and_say_so(cli):
+    best = co.learn_structure(co.read_data(CLINIC[0], columns=COLUMNS)).model_string
+    command = ("bounds", *CLINIC, *QUERY, "--model", "local-idm", "--json")
+    learned = cli(*command)
+    assert f"proved best): {best}" in learned.err
+    assert learned.json["bounds"] == cli(*command, "--graph", best).json["bounds"]
