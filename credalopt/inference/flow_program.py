@@ -50,13 +50,14 @@ def require_conservation(
 def maximize_payoff(builder: ProblemBuilder, flows: Ints, unit: Floats, payoff: Floats, *, is_ratio: bool) -> None:
     """Make the objective the payoff's value. A ratio `t` obeys t · P(evidence) = E[payoff · 1_evidence]."""
     payoff = np.ravel(payoff)
-    ends, end_unit = flows[-len(payoff) :], unit[-len(payoff) :] * builder.bounds(flows[-len(payoff) :])[1]
+    ends, end_unit = flows[-len(payoff) :], unit[-len(payoff) :]
+    least, most = builder.bounds(ends)
+    end_unit = end_unit * (most > 0)
     if not is_ratio:
         builder.maximize(ends, payoff * end_unit)
         return
     shares = end_unit / end_unit.sum()
-    least = float(shares @ builder.bounds(ends)[0])
-    evidence = builder.add_variables("evidence", lower=min(least, 1.0), upper=1.0)
+    evidence = builder.add_variables("evidence", lower=shares @ least * (1 - 1e-12), upper=shares @ most * (1 + 1e-12))
     builder.add_row([*ends, evidence], [*shares, -1.0], lower=0, upper=0)
     ratio = builder.add_variables("ratio", lower=payoff.min(), upper=payoff.max())
     weighted = builder.add_products("ratio_times_evidence", ratio, evidence)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Status = Literal["exact", "time_limit", "interrupted", "gap", "uncertified"]
 
 COLUMNS = ("lower", "lower_attained", "upper_attained", "upper", "exact")
+_MOST_CONDITIONS_SHOWN = 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,6 +98,8 @@ class Bounds(Mapping[str, Interval]):
         event = [f"{name}={' or '.join(states)}" for name, states in self.question.get("event", {}).items()]
         asked = [self.target] if self.target is not None else event
         left, right = (asked, given + done) if asked else (given, done)
+        if len(right) > _MOST_CONDITIONS_SHOWN:
+            right = [*right[:_MOST_CONDITIONS_SHOWN], f"and {len(right) - _MOST_CONDITIONS_SHOWN} more"]
         inside = " | ".join(", ".join(part) for part in (left, right) if part)
         return f"{'E' if 'expectation' in self.question else 'P'}({inside}) under {self.model}: {self.status}"
 

@@ -50,8 +50,8 @@ def count_families(data: "Dataset | pd.DataFrame", graph: GraphLike) -> FamilyCo
         graph = graph.to_graph()
     if not graph.is_directed() or not graph:
         raise InputError("The graph must be a directed graph with at least one variable.")
-    declared = [Variable(name, states) for name, states in graph.nodes(data="states") if states is not None]
-    records = as_dataset(data, states=graph).with_states(declared)
+    declared = [Variable(name, own["states"]) for name, own in graph.nodes.items() if own.get("states") is not None]
+    records = (as_dataset(data) if isinstance(data, Dataset) else as_dataset(data, states=graph)).with_states(declared)
     variables = [records.variables[records.column(name)] for name in graph]
     dag = Dag.from_parents(variables, {as_label(name): graph.predecessors(name) for name in graph})
     families = ([dag.names[member] for member in dag.family(node)] for node in range(len(dag)))

@@ -28,7 +28,7 @@ class PriorPolytope:
 
     @property
     def exact(self) -> bool:
-        """Whether every point comes from one joint prior. The pairwise polytope of a graph with loops has others too."""
+        """Whether every point comes from one joint prior. With loops, the pairwise polytope has others too."""
         return self._whole.exact
 
     @property

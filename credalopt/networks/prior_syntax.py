@@ -1,4 +1,4 @@
-"""Linear functions of the prior as users type them, such as `alpha(smoke=yes) - 2 alpha(smoke=no, lung=yes) >= 0.3 s`."""
+"""Linear functions of the prior as users type them: `alpha(smoke=yes) - 2 alpha(smoke=no, lung=yes) >= 0.3 s`."""
 
 import math
 import re

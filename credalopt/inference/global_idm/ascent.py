@@ -9,7 +9,7 @@ from credalopt.inference.global_idm.max_sum import best_atom
 from credalopt.inference.global_idm.model import Model, Rows
 from credalopt.inference.passes import cell_gradient, context_flows, context_values
 from credalopt.support.arrays import Flags, Floats, Ints
-from credalopt.support.kernels import kernel
+from credalopt.support.kernels import kernel, subroutine
 
 MOST_ATOMS = 48
 # Below this, the probability of the evidence has too few digits left to divide by.
@@ -53,7 +53,7 @@ def posterior_rows(rows: Rows, prior: Floats, theta: Floats) -> Floats:
     return masses
 
 
-@kernel
+@subroutine
 def choose_free_rows(diagram: Diagram, free: Flags, flow: Floats, payoff: Floats, theta: Floats) -> Floats:
     """Put each free row on its best state, last layer first. Returns the values of the contexts."""
     layout, rows, successor = diagram.layout, diagram.row, diagram.successor
@@ -146,9 +146,9 @@ def prior_slopes(rows: Rows, theta: Floats, gradient: Floats, masses: Floats, fr
     return slope
 
 
-@kernel
+@subroutine
 def _pair(mixture: Mixture, slope: Floats, atom: Ints) -> tuple[int, int, float]:
-    """The place for `atom`, or the best atom in use if there is none; the worst in use; and their difference in slope."""
+    """The place for `atom`, or failing that the best atom in use; the worst in use; and their difference in slope."""
     atoms, weights = mixture.atoms, mixture.weights
     place, best, worst = -1, 0, 0
     prices = np.zeros(len(weights))

@@ -8,10 +8,10 @@ from credalopt.inference.global_idm.model import Model
 from credalopt.inference.global_idm.relaxation import Envelopes, Expansion, chord_quantity, cut_at
 from credalopt.inference.passes import cell_gradient, context_flows
 from credalopt.support.arrays import Floats
-from credalopt.support.kernels import kernel
+from credalopt.support.kernels import subroutine
 
 
-@kernel
+@subroutine
 def _upstream_doubt(model: Model, box: Floats, expansion: Expansion, flow: Floats, stakes: Floats) -> Floats:
     """For each cell, how much its range widens the bounds on G of later cells, which count by their `stakes`."""
     diagram, rows, theta, value = model.diagram, model.rows, expansion.theta, expansion.value
@@ -35,7 +35,7 @@ def _upstream_doubt(model: Model, box: Floats, expansion: Expansion, flow: Float
     return doubt
 
 
-@kernel
+@subroutine
 def blame(model: Model, box: Floats, expansion: Expansion, envelopes: Envelopes, prior: Floats) -> Floats:
     rows, cells = model.rows, len(model.rows.counts)
     theta = expansion.theta.copy()

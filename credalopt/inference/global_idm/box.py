@@ -9,7 +9,7 @@ import numpy as np
 from credalopt.inference.diagram import Diagram
 from credalopt.inference.global_idm.model import Rows
 from credalopt.support.arrays import Floats
-from credalopt.support.kernels import kernel
+from credalopt.support.kernels import kernel, subroutine
 
 LOWER, UPPER = 0, 1
 # Bounds that are computed are moved outward by this share of their range, far more than rounding can move them.
@@ -22,13 +22,13 @@ def whole_box(rows: Rows) -> Floats:
     return np.stack([np.zeros(len(upper)), upper])
 
 
-@kernel
+@subroutine
 def narrow(box: Floats, quantity: int, lower: float, upper: float, margin: float) -> None:
     box[LOWER, quantity] = max(box[LOWER, quantity], lower - margin)
     box[UPPER, quantity] = min(box[UPPER, quantity], upper + margin)
 
 
-@kernel
+@subroutine
 def _narrow_parts(box: Floats, first: int, last: int, least: float, most: float, margin: float) -> tuple[float, float]:
     """Narrow quantities whose sum lies between `least` and `most`. Returns the range of their sum."""
     lowest, highest = 0.0, 0.0
@@ -76,13 +76,13 @@ def propagate(rows: Rows, box: Floats) -> bool:
         _narrow_parts(box, first_theta + first, first_theta + last, 1.0, 1.0, OUTWARD)
         for cell in range(first, last if count == 0 else first):
             narrow(box, cell, least * box[LOWER, first_theta + cell], most * box[UPPER, first_theta + cell], margin)
-    for quantity in range(box.shape[1]):
+    for quantity in range(box.shape[1]):  # noqa: SIM110  (numba compiles no generators)
         if box[LOWER, quantity] > box[UPPER, quantity]:
             return False
     return True
 
 
-@kernel
+@subroutine
 def fill_row(lower: Floats, upper: Floats, first: int, last: int, merit: Floats, theta: Floats) -> float:
     """Write into `theta` the distribution within the intervals that has the largest expected merit, and return that."""
     rest = 1.0

@@ -1,6 +1,6 @@
 """Bounds over an explicit polytope: under users' constraints, or with pairwise agreement only.
 
-The steps are Frank-Wolfe with a linear program, the relaxation of the whole box, and then a solver if the query is small.
+The steps are Frank-Wolfe with a linear program, the relaxation of the whole box, and a solver if the query is small.
 """
 
 from collections.abc import Iterator
@@ -13,8 +13,7 @@ from scipy.optimize import minimize_scalar
 
 from credalopt.inference.formulation import SolverSearch
 from credalopt.inference.global_idm.ascent import evaluate, lowered, prior_slopes
-from credalopt.inference.global_idm.box import local_bound
-from credalopt.inference.global_idm.levels import RAREST_EVIDENCE, local_levels, padded, proved_levels, shifted
+from credalopt.inference.global_idm.levels import can_prove, local_levels, padded, proved_levels, shifted
 from credalopt.inference.global_idm.program_space import ProgramSpace
 from credalopt.inference.global_idm.programs import scaled_program
 from credalopt.inference.global_idm.ranges import Optimiser
@@ -56,7 +55,7 @@ class PolytopeSearch(SolverSearch):
     def _own_steps(self) -> Iterator[bool]:
         space, payoff = self._space, self._flat_payoff
         lower, upper = space.box[:, -len(space.rows.counts) :]
-        if local_bound(space.diagram, lower, upper, np.ones(len(payoff))) <= RAREST_EVIDENCE:
+        if not can_prove(space.diagram, lower, upper, payoff):
             return
         for level in local_levels(
             space.diagram, lower, upper, payoff, self.attained, self.certified, is_ratio=self._is_ratio
@@ -67,15 +66,17 @@ class PolytopeSearch(SolverSearch):
             yield True
             if start in (0, _STARTS - 1):
                 excess = partial(self._excess, self._best_prior * (start > 0))
-                for level in proved_levels(excess, self.goal, self.certified, _LEVEL_STEPS, is_ratio=self._is_ratio):
-                    self.certify(padded(level, payoff) if level > self.goal else level, "relaxation")
+                for level in proved_levels(
+                    excess, (self.attained + self.goal) / 2, self.certified, _LEVEL_STEPS, is_ratio=self._is_ratio
+                ):
+                    self.certify(padded(level, payoff), "relaxation")
                     yield True
 
     def _vertex(self, slope: Floats) -> tuple[Floats, Floats]:
         """The best point of the polytope for a slope on the cells, and its α."""
-        point = self._optimiser.maximise(slope @ self._space.cell_shares)[1]
+        point = self._optimiser.maximise(self._space.costs(slope))[1]
         point = np.where(point > 1e-12, point, 0.0)
-        return point, self._space.rows.sample_size * (self._space.cell_shares @ point)
+        return point, self._space.prior(point)
 
     def _ascend(self, first_slope: Floats) -> None:
         """Pairwise Frank-Wolfe over vertices, with rows free while they have no weight."""
@@ -98,7 +99,8 @@ class PolytopeSearch(SolverSearch):
             slope = prior_slopes(rows, theta, cell_gradient(space.diagram, flow, values), masses, rows.sample_size / 10)
             vertices.append(self._vertex(slope[: len(theta)]))
             weights = np.append(weights, 0.0)
-            giver = min(np.flatnonzero(weights), key=lambda index: slope[: len(theta)] @ vertices[index][1])
+            prices = np.array([cells for _, cells in vertices]) @ slope[: len(theta)]
+            giver = int(np.where(weights > 0, prices, np.inf).argmin())
             direction = np.zeros(len(weights))
             direction[[giver, -1]] = -weights[giver], weights[giver]
             along = partial(loss, direction)
@@ -138,5 +140,5 @@ class PolytopeSearch(SolverSearch):
             if result.x is None or result.duals is None:
                 break
             bound = min(bound, constant + unit * safe_bound(program.problem, result.duals))
-            prior = rows.sample_size * (space.cell_shares @ result.x[columns])
+            prior = space.prior(result.x[columns])
         return float(bound)

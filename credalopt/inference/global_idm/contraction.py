@@ -12,7 +12,7 @@ from credalopt.inference.global_idm.model import Model
 from credalopt.inference.global_idm.relaxation import envelop, expand
 from credalopt.inference.global_idm.simplex import CONSTRAINTS, VARIABLES, WORK
 from credalopt.support.arrays import Floats, Ints
-from credalopt.support.kernels import kernel
+from credalopt.support.kernels import kernel, subroutine
 
 
 class Round(NamedTuple):
@@ -26,7 +26,7 @@ class Round(NamedTuple):
     blame: Floats
 
 
-@kernel
+@subroutine
 def _cut_off_by_reduced_cost(model: Model, box: Floats, price: Floats, allowance: float) -> None:
     """Narrow the box, given that the reduced costs of a prior's records add up to at most `allowance`."""
     rows, cells = model.rows, len(model.rows.counts)
@@ -53,7 +53,7 @@ def _cut_off_by_reduced_cost(model: Model, box: Floats, price: Floats, allowance
             narrow(box, cells + cheapest_row, size - allowance / other_rows, size, OUTWARD * size)
 
 
-@kernel
+@subroutine
 def _note_reached_sides(model: Model, box: Floats, prior: Floats, reached: Floats) -> None:
     """Mark the sides of the box that this prior is close to: optimising would not move them."""
     rows, cells = model.rows, len(model.rows.counts)

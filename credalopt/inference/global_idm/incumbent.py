@@ -1,5 +1,7 @@
 """The best prior found so far, improved by iterated local search."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from credalopt.inference.global_idm.ascent import (
@@ -16,91 +18,97 @@ from credalopt.inference.global_idm.model import Model
 from credalopt.inference.passes import cell_gradient, context_flows, context_values
 from credalopt.support.arrays import Floats, Ints
 
-# The most work that one ascent may take, in the units of the branch and bound.
-_ASCENT_WORK = 100_000_000
+# The most work that one call of the ascent may take.
+_ASCENT_WORK = 60_000_000
+_FIRST_STEPS, _MOST_STEPS = 60, 2000
+
+
+class Objective(NamedTuple):
+    model: Model
+    payoff: Floats
+    is_ratio: bool
+
+    def mixture(self, atoms: Ints, weights: Floats, theta: Floats) -> Mixture:
+        """A member made of the heaviest of these atoms."""
+        rows = self.model.rows
+        used = np.argsort(-weights, kind="stable")[: 1 if rows.corners_only else MOST_ATOMS]
+        used = used[weights[used] >= 1e-9 * weights.max()]
+        mixture = Mixture(np.zeros((MOST_ATOMS, atoms.shape[1]), dtype=np.int64), np.zeros(MOST_ATOMS), theta.copy())
+        mixture.atoms[: len(used)] = atoms[used]
+        mixture.weights[: len(used)] = weights[used] * (rows.sample_size / weights[used].sum())
+        return mixture
+
+    def ascend(self, mixture: Mixture, accuracy: float, steps: int) -> tuple[float, int]:
+        return ascend(self.model, self.payoff, self.is_ratio, mixture, accuracy, steps)
 
 
 class Incumbent:
-    def __init__(self, model: Model, payoff: Floats, *, is_ratio: bool, seed: int) -> None:
-        self._model, self._payoff, self._is_ratio = model, payoff, is_ratio
-        self._random = np.random.default_rng(seed)
-        self._step_work = 2000 + 8 * len(model.diagram.successor) + len(model.tree.link) + len(model.tree.slot)
-        self.work = 0
-        self.accuracy = 0.0
-
-        rows = model.rows
-        self._even_theta = np.zeros(len(rows.counts))
-        spread = rows.sample_size / np.diff(rows.first_cell[rows.first_row])[rows.layer[rows.row]]
-        masses = posterior_rows(rows, spread, self._even_theta)
-        flow = context_flows(model.diagram, self._even_theta)
-        level = payoff_value(flow, payoff, is_ratio)[0] if is_ratio else 0.0
-        values = context_values(model.diagram, self._even_theta, lowered(payoff, level if np.isfinite(level) else 0.0))
-        self._first_slope = prior_slopes(
-            rows, self._even_theta, cell_gradient(model.diagram, flow, values), masses, 1.0
-        )
-
-        # A record that agrees with the evidence makes it possible.
+    def __init__(self, objective: Objective, seed: int) -> None:
+        self._objective, self._random = objective, np.random.default_rng(seed)
+        (diagram, self._tree, rows), payoff, is_ratio = objective
+        self._step_work = 2000 + 8 * len(diagram.successor) + len(self._tree.link) + len(self._tree.slot)
         self._agreement = np.append(rows.agrees, np.zeros(len(rows.holds_all)))
-        self.mixture = self._mixture([self._agreeing(self._first_slope)], np.ones(1), self._even_theta)
-        self.value = ascend(model, payoff, is_ratio, self.mixture, 0.0, 0)[0]
+        self.work = 0
 
-    def climb(self) -> None:
+        theta = self._even_theta = np.zeros(len(rows.counts))
+        masses = posterior_rows(
+            rows, rows.sample_size / np.diff(rows.first_cell[rows.first_row])[rows.layer[rows.row]], theta
+        )
+        flow = context_flows(diagram, theta)
+        level = max(payoff_value(flow, payoff, is_ratio)[0], payoff.min()) if is_ratio else 0.0
+        gradient = cell_gradient(diagram, flow, context_values(diagram, theta, lowered(payoff, level)))
+        self._first_slope = prior_slopes(rows, theta, gradient, masses, 1.0)
+        self.mixture = self._corner(self._agreeing(self._first_slope))
+        self.value = objective.ascend(self.mixture, 0.0, 0)[0]
+
+    def climb(self, tolerance: float) -> None:
         """Ascend from the best record for the slope at an even prior."""
-        atoms = [best_atom(self._model.tree, self._first_slope)[0], self.mixture.atoms[0]]
-        self._ascend(self._mixture(atoms[:1], np.ones(1), self._even_theta))
-        if self._is_ratio:
-            self._ascend(self._mixture(atoms[1:], np.ones(1), self._even_theta))
+        self.ascend_from(self._corner(best_atom(self._tree, self._first_slope)[0]), tolerance)
+        if self._objective.is_ratio:
+            self.ascend_from(self._corner(self._agreeing(self._first_slope)), tolerance)
 
-    def kick(self) -> None:
+    def kick(self, tolerance: float) -> None:
         """Ascend from a random change of the best prior, or from a random record."""
-        random, mixture = self._random, self.mixture
-        used = np.flatnonzero(mixture.weights)
-        atoms, weights = list(mixture.atoms[used]), mixture.weights[used]
-        noise, changed, move = random.normal(size=len(self._agreement)), random.integers(len(used)), random.random()
-        if move < 0.15:
-            atoms, weights = (
-                [self._agreeing(noise) if move < 0.1 else best_atom(self._model.tree, noise)[0]],
-                np.ones(1),
-            )
+        random, (atoms, weights, theta) = self._random, self.mixture
+        atoms, weights = atoms[weights > 0], weights[weights > 0]
+        noise, move = random.normal(size=len(self._agreement)), random.random()
+        changed = random.integers(len(atoms))
+        if move < 0.1:
+            start = self._corner(self._agreeing(noise))
+        elif move < 0.15:
+            start = self._corner(best_atom(self._tree, noise)[0])
         elif move < 0.3:
-            atoms, weights = [atoms[changed]], np.ones(1)
-        elif move < 0.5 and len(used) > 1:
-            weights = weights * (np.arange(len(used)) != changed)
+            start = self._corner(atoms[changed])
+        elif move < 0.5 and len(atoms) > 1:
+            start = self._objective.mixture(atoms, weights * (np.arange(len(atoms)) != changed), theta)
+        elif move < 0.6:
+            start = self._objective.mixture(atoms, weights, theta)
         else:
             # Force one record through another cell, keeping as much of it as may be.
             noise[atoms[changed]] += 10
             noise[random.integers(len(noise))] += 1e4
-            atoms[changed] = best_atom(self._model.tree, noise)[0]
-        self._ascend(self._mixture(atoms, weights, mixture.theta))
+            atoms[changed] = best_atom(self._tree, noise)[0]
+            start = self._objective.mixture(atoms, weights, theta)
+        self.ascend_from(start, tolerance)
 
-    def consider(self, atoms: Ints, weights: Floats, theta: Floats) -> None:
-        """Ascend from this prior if it beats the best."""
-        used = np.argsort(-weights)[: 1 if self._model.rows.corners_only else MOST_ATOMS]
-        used = used[weights[used] > 1e-9 * weights.max()]
-        if len(used):
-            mixture = self._mixture(atoms[used], weights[used], theta)
-            if ascend(self._model, self._payoff, self._is_ratio, mixture, 0.0, 0)[0] > self.value:
-                self._ascend(mixture)
-
-    def _ascend(self, mixture: Mixture) -> None:
-        # Only an ascent that comes close to the best gets the steps that the last digits take.
-        for steps in (60, 3000):
-            allowed = min(steps, 1 + _ASCENT_WORK // self._step_work)
-            value, taken = ascend(self._model, self._payoff, self._is_ratio, mixture, self.accuracy, allowed)
+    def ascend_from(self, mixture: Mixture, tolerance: float) -> None:
+        """Ascend for as long as the rate of progress could beat the best, and keep the result if it does."""
+        value, steps = -np.inf, _FIRST_STEPS
+        budget = 1 + _ASCENT_WORK // self._step_work
+        while steps <= _MOST_STEPS and budget > 0:
+            before = value
+            value, taken = self._objective.ascend(mixture, tolerance / 100, min(steps, budget))
             self.work += (taken + 10) * self._step_work
-            if value <= self.value:
-                return
+            if taken < steps or not value + 3 * (value - before) > self.value + tolerance / 100:
+                break
+            steps, budget = steps * (1 if before == -np.inf else 2), budget - taken
+        if value > self.value:
             self.value, self.mixture = value, mixture
-            if taken < steps:
-                return
-            self.value = np.nextafter(value, -np.inf)
+
+    def _corner(self, atom: Ints) -> Mixture:
+        return self._objective.mixture(atom[None], np.ones(1), self._even_theta)
 
     def _agreeing(self, price: Floats) -> Ints:
-        scaled = price / (1e-300 + 2 * len(self._model.rows.holds_all) * np.abs(price).max())
-        return best_atom(self._model.tree, self._agreement + 0.99 * scaled)[0]
-
-    def _mixture(self, atoms: list[Ints] | Ints, weights: Floats, theta: Floats) -> Mixture:
-        mixture = Mixture(np.zeros((MOST_ATOMS, len(atoms[0])), dtype=np.int64), np.zeros(MOST_ATOMS), theta.copy())
-        mixture.atoms[: len(atoms)] = atoms
-        mixture.weights[: len(atoms)] = weights * (self._model.rows.sample_size / weights.sum())
-        return mixture
+        """The best record among those that agree with the evidence, and so make it possible."""
+        scaled = price / (1e-300 + 2.1 * len(self._tree.home) * np.abs(price).max())
+        return best_atom(self._tree, self._agreement + scaled)[0]

@@ -13,14 +13,23 @@ from credalopt.inference.global_idm.box import local_bound
 from credalopt.support.arrays import Floats
 
 # With evidence rarer than this, sums along the diagram could underflow, and then prove nothing.
-RAREST_EVIDENCE = 1e-200
+_RAREST_EVIDENCE = 1e-200
 _ROUNDING = 1e-12
+
+
+def can_prove(diagram: Diagram, lower: Floats, upper: Floats, payoff: Floats) -> bool:
+    """Whether the evidence is common enough for floating point, under some rows within these intervals."""
+    return local_bound(diagram, lower, upper, np.ones(len(payoff))) > _RAREST_EVIDENCE
+
+
+def rounding_margin(level: float, payoff: Floats) -> float:
+    mixed_signs = payoff.min() < 0 < payoff.max()
+    return _ROUNDING * float(np.abs(payoff).max() if mixed_signs else abs(level))
 
 
 def padded(level: float, payoff: Floats) -> float:
     """The level, raised past the rounding errors of its proof."""
-    mixed_signs = payoff.min() < 0 < payoff.max()
-    return level + _ROUNDING * float(np.abs(payoff).max() if mixed_signs else abs(level))
+    return level + rounding_margin(level, payoff)
 
 
 def shifted(payoff: Floats, level: float, *, is_ratio: bool) -> tuple[Floats, float]:
@@ -36,10 +45,10 @@ def proved_levels(
     `excess(level)` bounds the shifted expectation from above. The steps are secant steps, kept within a bracket.
     """
     if not is_ratio:
-        yield min(high, low + max(excess(low), 0.0))
+        yield min(high, low + max(excess(low), 0.0) * (1 + _ROUNDING))
         return
     failed: list[tuple[float, float]] = []
-    level = low
+    level = lowest = low
     for _ in range(steps):
         value = excess(level)
         if value <= 0:
@@ -48,7 +57,7 @@ def proved_levels(
             low = level
             failed.append((level, value))
         yield high
-        if high - low <= 1e-9 * abs(high):
+        if high - low <= 0.02 * (high - lowest):
             return
         level = low + (high - low) / (8 if len(failed) == 1 else 2)
         if value > 0 and len(failed) > 1 and failed[-2][1] > value:
@@ -65,5 +74,4 @@ def local_levels(
         values, constant = shifted(payoff, level, is_ratio=is_ratio)
         return local_bound(diagram, lower, upper, values) + constant
 
-    if local_bound(diagram, lower, upper, np.ones(len(payoff))) > RAREST_EVIDENCE:
-        yield from proved_levels(excess, low, high, 12, is_ratio=is_ratio)
+    return proved_levels(excess, low, high, 12, is_ratio=is_ratio)

@@ -27,7 +27,7 @@ from credalopt.inference.global_idm.simplex import (
     solution,
 )
 from credalopt.support.arrays import Flags, Floats, Ints
-from credalopt.support.kernels import kernel
+from credalopt.support.kernels import subroutine
 
 CAPACITY = 400
 #: In place of a quantity: maximise the relaxation itself.
@@ -92,7 +92,7 @@ def new_master(rows: Rows) -> Master:
     )
 
 
-@kernel
+@subroutine
 def base_cuts(rows: Rows, envelopes: Envelopes, prior: Floats, central_value: float) -> Base:
     slope, row_constant = np.zeros(len(rows.counts) + len(rows.holds_all)), np.zeros(len(rows.row_counts))
     constant, unit, magnitude = central_value, 1e-9 * abs(central_value) + 1e-300, 0.0
@@ -105,7 +105,7 @@ def base_cuts(rows: Rows, envelopes: Envelopes, prior: Floats, central_value: fl
     return Base(constant + _ROUNDING * len(row_constant) * magnitude, slope, row_constant, unit)
 
 
-@kernel
+@subroutine
 def _coefficient(rows: Rows, master: Master, constraint: int, variable: int) -> float:
     role = master.role[variable]
     if constraint == 0:
@@ -122,7 +122,7 @@ def _coefficient(rows: Rows, master: Master, constraint: int, variable: int) -> 
     )
 
 
-@kernel
+@subroutine
 def _cells_of(rows: Rows, quantity: int) -> tuple[int, int]:
     """The range of cells whose α sums to the quantity."""
     if quantity < len(rows.counts):
@@ -130,7 +130,7 @@ def _cells_of(rows: Rows, quantity: int) -> tuple[int, int]:
     return rows.first_cell[quantity - len(rows.counts)], rows.first_cell[quantity - len(rows.counts) + 1]
 
 
-@kernel
+@subroutine
 def _cost(rows: Rows, master: Master, variable: int, quantity: int, sign: float) -> float:
     if master.role[variable] == _VIOLATION:
         return -_VIOLATION_COST
@@ -141,7 +141,7 @@ def _cost(rows: Rows, master: Master, variable: int, quantity: int, sign: float)
     return sign if master.role[variable] == _ATOM and first <= slot < last else 0.0
 
 
-@kernel
+@subroutine
 def _add_variable(rows: Rows, base: Base, master: Master, role: int, quantity: int, sign: float) -> None:
     """Add the next variable, with its cost in the present objective. An atom must be in its place already."""
     variable, constraints = master.tableau.size[VARIABLES], master.tableau.size[CONSTRAINTS]
@@ -157,7 +157,7 @@ def _add_variable(rows: Rows, base: Base, master: Master, role: int, quantity: i
     add_variable(master.tableau, coefficients, _cost(rows, master, variable, quantity, sign))
 
 
-@kernel
+@subroutine
 def _add_constraint(rows: Rows, master: Master) -> None:
     """Add the next constraint, which must be in its place already."""
     constraint = master.tableau.size[CONSTRAINTS]
@@ -168,13 +168,13 @@ def _add_constraint(rows: Rows, master: Master) -> None:
     add_constraint(master.tableau, coefficients, 1.0 if constraint == 0 else 1e-10 * (1 + constraint * 0.618 % 1))
 
 
-@kernel
+@subroutine
 def _place_atom(master: Master, atom: Ints) -> None:
     for layer, slot in enumerate(atom):
         master.atoms[master.tableau.size[VARIABLES], layer] = slot
 
 
-@kernel
+@subroutine
 def restart(model: Model, base: Base, master: Master) -> None:
     size = master.tableau.size
     size[CONSTRAINTS] = size[VARIABLES] = 0
@@ -188,7 +188,7 @@ def restart(model: Model, base: Base, master: Master) -> None:
     _add_constraint(model.rows, master)
 
 
-@kernel
+@subroutine
 def _add_violated_side(rows: Rows, master: Master, box: Floats, row: int, prior: Floats) -> bool:
     """Add the side of the box that the row's prior violates most, if there is one."""
     cells, first, last = len(rows.counts), rows.first_cell[row], rows.first_cell[row + 1]
@@ -223,7 +223,7 @@ def _add_violated_side(rows: Rows, master: Master, box: Floats, row: int, prior:
     return True
 
 
-@kernel
+@subroutine
 def _separate(
     rows: Rows,
     envelopes: Envelopes,
@@ -271,7 +271,7 @@ def _separate(
     return added > 0
 
 
-@kernel
+@subroutine
 def _lagrangian(
     rows: Rows, base: Base, master: Master, duals: Floats, quantity: int, sign: float
 ) -> tuple[float, Floats]:
@@ -302,7 +302,7 @@ def _lagrangian(
     return constant + _ROUNDING * len(rows.holds_all) * magnitude, price
 
 
-@kernel
+@subroutine
 def maximise(
     model: Model,
     envelopes: Envelopes,

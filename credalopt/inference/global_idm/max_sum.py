@@ -4,12 +4,12 @@ import numpy as np
 
 from credalopt.inference.global_idm.junction import JunctionTree
 from credalopt.support.arrays import Floats, Ints
-from credalopt.support.kernels import kernel
+from credalopt.support.kernels import kernel, subroutine
 
 
 @kernel
 def collect(tree: JunctionTree, price: Floats) -> tuple[Floats, Floats]:
-    """Each entry's best price over its own subtree, the last being the best of all; and the messages, by first entry."""
+    """Each entry's best price over its own subtree, the last being the best of all; and messages, by first entry."""
     first_entry, slot, link = tree.first_entry, tree.slot, tree.link
     belief, message = np.zeros(first_entry[-1]), np.empty(first_entry[-1])
     for layer, home in enumerate(tree.home):
@@ -53,7 +53,7 @@ def best_atom(tree: JunctionTree, price: Floats) -> tuple[Ints, float]:
     return atom, belief[-1]
 
 
-@kernel
+@subroutine
 def reduced_costs(tree: JunctionTree, price: Floats) -> Floats:
     """For each slot, how far the best record through it falls short of the best of all."""
     first_entry = tree.first_entry

@@ -10,7 +10,7 @@ from credalopt.support.arrays import Flags, Floats, Ints
 
 
 class Rows(NamedTuple):
-    """The data in the rows of a layout. An *empty* row has no data; it is *free* while it has no prior weight either."""
+    """The data in a layout's rows. An *empty* row has no data; it is *free* while it has no prior weight either."""
 
     first_row: Ints  # by layer
     first_cell: Ints  # by row

@@ -126,7 +126,8 @@ class Polytope:
             part.reshape(shape)
             for part, shape in zip(np.split(shares.copy(), self.first_column[1:-1]), shapes, strict=True)
         ]
-        records, weights = [], []
+        records: list[list[int]] = []
+        weights: list[float] = []
         while True:
             record: dict[int, int] = {}
             for clique, table in zip(self.cliques, left, strict=True):

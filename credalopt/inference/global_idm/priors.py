@@ -29,7 +29,8 @@ def normalised(table: Floats, fallback: Floats | None = None) -> Floats:
     """Each row divided by its sum. A row of zeros is taken from `fallback`, or is uniform."""
     totals = table.sum(axis=-1, keepdims=True)
     rows = np.full(table.shape, 1 / table.shape[-1]) if fallback is None else np.array(fallback, dtype=float)
-    return np.divide(table, totals, out=rows, where=totals > 0)
+    np.divide(table, totals, out=rows, where=totals > 0)
+    return rows
 
 
 def family_priors(dag: Dag, records: Ints, weights: Floats) -> list[Floats]:
@@ -86,7 +87,7 @@ def with_possible_evidence(solution: Solution, pruned: Pruned, counts: Sequence[
 
 
 def corner_solution(query: Query, counts: Sequence[Floats], sample_size: float, payoff: Floats) -> Solution:
-    """All of the prior on one record, which has the evidence and the best payoff, and otherwise the commonest states."""
+    """All of the prior on one record, with the evidence, the best payoff, and otherwise the commonest states."""
     dag, tables = query.dag, tuple(map(normalised, counts))
     best = np.unravel_index(payoff.argmax(), payoff.shape)
     chosen = {**query.evidence, **query.interventions, **dict(zip(query.scope, map(int, best), strict=True))}

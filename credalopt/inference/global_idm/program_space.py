@@ -49,12 +49,20 @@ class ProgramSpace:
     def cell_shares(self) -> "sparse.csr_array[np.float64]":
         """The matrix that takes the polytope's columns to α / s in the cells of the layout."""
         dag, layout = self.polytope.dag, self.diagram.layout
-        numbers = [np.arange(count.size).reshape(count.shape) for count in self.instance.counts]
+        numbers = [np.arange(count.size, dtype=float).reshape(count.shape) for count in self.instance.counts]
         by_layer = np.split(gather(layout, numbers).astype(int), layout.first_cell[layout.first_row[1:-1]])
         blocks = [
             self.polytope.marginal(dag.family(node))[cells] for node, cells in zip(layout.nodes, by_layer, strict=True)
         ]
         return sparse.csr_array(sparse.vstack(blocks))
+
+    def prior(self, point: Floats) -> Floats:
+        """α in the cells, at a point of the polytope."""
+        return self.rows.sample_size * np.asarray(self.cell_shares @ point)
+
+    def costs(self, slope: Floats) -> Floats:
+        """A slope on the cells, as costs of the polytope's columns."""
+        return np.asarray(slope @ self.cell_shares)
 
     @cached_property
     def box(self) -> Floats:
@@ -75,7 +83,7 @@ class ProgramSpace:
     def any_witness(self) -> Witness:
         """A member that makes the evidence possible. Raises ImpossibleEvidenceError if the constraints leave none."""
         agrees = self.rows.agrees.astype(float)
-        witness = self.witness([(1.0, Optimiser(self.polytope).maximise(agrees @ self.cell_shares)[1])], agrees)
+        witness = self.witness([(1.0, Optimiser(self.polytope).maximise(self.costs(agrees))[1])], agrees)
         payoff_weights(self.original.query, witness.dag, witness.tables)
         return witness
 
@@ -98,16 +106,17 @@ class ProgramSpace:
         parts = [self.polytope.records(point, dust) for _, point in blend]
         weights = [share * part[1] for (share, _), part in zip(blend, parts, strict=True)]
         records, places = np.unique(np.vstack([part[0] for part in parts]), axis=0, return_inverse=True)
-        return Solution(records, np.bincount(places.ravel(), np.concatenate(weights)), tables)
+        return Solution(records, np.bincount(places.ravel(), np.concatenate(weights)).astype(float), tables)
 
     def _family_priors(self, blend: Blend, dust: float) -> list[Floats]:
         dag = self.polytope.dag
         if self.polytope.exact:
             solution = self._solution(blend, (), dust)
             return family_priors(dag, solution.records, solution.weights)
-        point = self.polytope.sample_size * sum(share * np.where(point > dust, point, 0.0) for share, point in blend)
+        parts = [share * np.where(point > dust, point, 0.0) for share, point in blend]
+        point: Floats = self.polytope.sample_size * np.sum(parts, axis=0)
         return [
-            (self.polytope.marginal(dag.family(node), node) @ point).reshape(dag.shape(node))
+            np.asarray(self.polytope.marginal(dag.family(node), node) @ point).reshape(dag.shape(node))
             for node in range(len(dag))
         ]
 

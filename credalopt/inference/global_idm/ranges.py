@@ -46,7 +46,7 @@ class Optimiser:
         return needed
 
     def entry_range(self, node: int, counts: Floats, row: int, state: int) -> tuple[float, float]:
-        """The range of θ in one cell, over the priors under which its row has data or weight. Counts are (rows, states)."""
+        """The range of θ in one cell, over the priors under which its row has mass. Counts are (rows, states)."""
         polytope, states = self.polytope, counts.shape[1]
         cells = polytope.marginal(polytope.dag.family(node))[row * states : (row + 1) * states].toarray()
         # The counts are spread over the columns of one clique, whose shares sum to 1.
@@ -60,7 +60,7 @@ class Optimiser:
         return max(lower, 0.0), min(self._largest_ratio(masses[state], total, vertex, least_mass), 1.0)
 
     def _largest_ratio(self, numerator: Floats, denominator: Floats, vertex: Floats, least_mass: float) -> float:
-        """Dinkelbach's iteration. With no data the denominator may vanish, and the answer is as exact as the vertices."""
+        """Dinkelbach's iteration. With no data the denominator may vanish, so the LP's tolerance enters."""
         ratio = float(numerator @ vertex / (denominator @ vertex))
         for _ in range(_DINKELBACH_STEPS):
             excess, vertex = self.maximise(numerator - ratio * denominator)

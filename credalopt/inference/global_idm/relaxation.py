@@ -16,7 +16,7 @@ from credalopt.inference.global_idm.model import Rows
 from credalopt.inference.global_idm.sensitivity import LANES, coarse_sensitivities, refine_sensitivities
 from credalopt.inference.passes import context_flows, context_values
 from credalopt.support.arrays import Floats, Ints
-from credalopt.support.kernels import kernel
+from credalopt.support.kernels import kernel, subroutine
 
 # The most edges, times bounds, that one relaxation spends on backward passes.
 _REFINEMENT_WORK = 40_000_000
@@ -26,7 +26,7 @@ _ROUNDING = 1e-13
 
 
 class Expansion(NamedTuple):
-    """The centre, its values, and for each cell the chord `intercept + slope · x`, where x is α, or θ in an empty row."""
+    """The centre, its values, and each cell's chord `intercept + slope · x`, where x is α, or θ in an empty row."""
 
     prior: Floats
     theta: Floats
@@ -38,7 +38,7 @@ class Expansion(NamedTuple):
 
 
 class Envelopes(NamedTuple):
-    """Each row's function. Σ y lies between `least` and `most`; the intercept of a cut is at least `lowest_intercept`."""
+    """Each row's function. Σ y lies between `least` and `most`; no cut has an intercept below `lowest_intercept`."""
 
     first_cell: Ints
     corner: Floats  # by cell
@@ -50,9 +50,9 @@ class Envelopes(NamedTuple):
     offset: Floats
 
 
-@kernel
+@subroutine
 def _centre(diagram: Diagram, rows: Rows, box: Floats, payoff: Floats, point: Floats) -> tuple[Floats, Floats]:
-    """The prior nearest to `point` within the box, and its rows. An empty row with little weight takes its best state."""
+    """The prior nearest to `point` in the box, and its rows. An empty row of little weight takes its best state."""
     cells = len(rows.counts)
     first_theta = cells + len(rows.row_counts)
     prior, theta = np.zeros(cells), np.zeros(cells)
@@ -77,13 +77,13 @@ def _centre(diagram: Diagram, rows: Rows, box: Floats, payoff: Floats, point: Fl
     return prior, theta
 
 
-@kernel
+@subroutine
 def chord_quantity(rows: Rows, cell: int) -> int:
     """The quantity in which a cell's chord is drawn."""
     return cell if rows.row_counts[rows.row[cell]] > 0 else cell + len(rows.counts) + len(rows.row_counts)
 
 
-@kernel
+@subroutine
 def _most_useful(benefit: Floats, allowed: int, negligible: float) -> Ints:
     """The indices of at most `allowed` of the largest benefits, in falling order."""
     threshold = negligible
@@ -117,7 +117,7 @@ def expand(diagram: Diagram, rows: Rows, box: Floats, payoff: Floats, point: Flo
         total += (above[cell] - below[cell]) * doubt
     allowed = _REFINEMENT_WORK // len(diagram.successor) // LANES * LANES
     wanted = _most_useful(benefit, allowed, 1e-7 * total)
-    refine_sensitivities(diagram, rows, lower, upper, theta, value, wanted, bounds)
+    refine_sensitivities(diagram, rows, box, theta, value, wanted, bounds)
 
     intercept, slope = np.zeros(cells), np.zeros(cells)
     for cell in range(cells):
@@ -166,9 +166,9 @@ def envelop(rows: Rows, box: Floats, intercept: Floats, slope: Floats) -> Envelo
     return Envelopes(rows.first_cell, corner, advantage, mass, least, most, lowest_intercept, offset)
 
 
-@kernel
+@subroutine
 def _cut_slope(advantage: float, intercept: float, mass: float, least: float, most: float) -> tuple[float, float]:
-    """The largest  advantage / (mass + total) - intercept / total  over the row's totals, and the total that gives it."""
+    """The largest  advantage / (mass + total) - intercept / total  over the row's totals, and the total there."""
     best, best_total = advantage / (mass + most) - intercept / most, most
     total = least
     if 0 < intercept < advantage:
@@ -207,4 +207,4 @@ def cut_at(envelopes: Envelopes, row: int, prior: Floats, slopes: Floats) -> flo
     for cell in range(first, last):
         slopes[cell] = _cut_slope(advantage[cell], intercept, mass, least, most)[0]
         constant -= slopes[cell] * corner[cell]
-    return constant
+    return float(constant)

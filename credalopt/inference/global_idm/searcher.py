@@ -95,8 +95,8 @@ def _one_row(original: Instance, instance: Instance, pruned: Pruned, sample_size
 
 
 def _branching_searcher(original: Instance, instance: Instance, priors: PriorSet, settings: Settings) -> Searcher:
-    from credalopt.inference.global_idm.branching import BranchAndBound
     from credalopt.inference.global_idm.compiled_query import CompiledQuery, compile_query
+    from credalopt.inference.global_idm.search import BranchAndBound
 
     merged = merge_states(instance) if priors.is_plain else instance
     order, edges = narrow_order(_pruned(merged, priors))
@@ -119,10 +119,23 @@ def _branching_searcher(original: Instance, instance: Instance, priors: PriorSet
     return lambda payoff: BranchAndBound(partial(for_payoff, payoff), partial(_finish, original), settings.seed)
 
 
+def _presolved(original: Instance, priors: PriorSet) -> Instance:
+    if priors.pairwise or priors.corners_only:
+        return original
+    cancelled = cancel(original)
+    if not priors.constraints:
+        return merge_states(cancelled)
+    # Each prior keeps its value. But constraints bind empty rows, and those differ between the two graphs.
+    before, after = original.query.dag.parents, cancelled.query.dag.parents
+    changed = [node for node, parents in enumerate(before) if parents != after[node]]
+    all_seen = all(own.counts[node].sum(axis=-1).all() for own in (original, cancelled) for node in changed)
+    return cancelled if all_seen else original
+
+
 def _program_space(original: Instance, priors: PriorSet, formulation: str) -> "ProgramSpace":
     from credalopt.inference.global_idm.program_space import ProgramSpace
 
-    instance = merge_states(cancel(original)) if priors.is_plain and formulation != "textbook" else original
+    instance = original if formulation == "textbook" else _presolved(original, priors)
     query, pruned = instance.query, _pruned(instance, priors)
     diagram = compile_diagram(pruned)
     if priors.pairwise:

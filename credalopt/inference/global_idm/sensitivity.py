@@ -11,13 +11,13 @@ from credalopt.inference.global_idm.box import LOWER, UPPER
 from credalopt.inference.global_idm.model import Rows
 from credalopt.inference.passes import context_flows
 from credalopt.support.arrays import Floats, Ints
-from credalopt.support.kernels import kernel
+from credalopt.support.kernels import subroutine
 
 # So many bounds share one backward pass, which lets the processor work on several at once.
 LANES = 32
 
 
-@kernel
+@subroutine
 def coarse_sensitivities(diagram: Diagram, lower: Floats, upper: Floats, value: Floats) -> Floats:
     """LOWER and UPPER bounds on G for every cell, from an interval for each flow."""
     least, most = context_flows(diagram, lower), context_flows(diagram, upper)
@@ -35,69 +35,134 @@ def coarse_sensitivities(diagram: Diagram, lower: Floats, upper: Floats, value: 
     return bounds
 
 
-@kernel
+@subroutine
+def _best_of_layer(diagram: Diagram, layer: int, lower: Floats, upper: Floats, centre: Floats, best: Floats) -> None:
+    """One backward step in which each context chooses its own row from the intervals.
+
+    For any pivot m,  θ·h ≤ lower·h + (1 - Σ lower) m + Σ (upper - lower)(h - m)⁺.  Two pivots are tried.
+    """
+    successor, states, edge = diagram.successor, diagram.layout.states[layer], diagram.first_edge[layer]
+    base, top, mean, excess = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
+    for context in range(diagram.first_context[layer], diagram.first_context[layer + 1]):
+        cell, rest = diagram.layout.first_cell[diagram.row[context]], 1.0
+        for lane in range(len(base)):
+            base[lane], top[lane], mean[lane], excess[lane] = 0.0, -np.inf, 0.0, 0.0
+        for state in range(states):
+            following, least, central = successor[edge + state], lower[cell + state], centre[cell + state]
+            rest -= least
+            for lane in range(len(base)):
+                reached = best[following, lane]
+                base[lane] += least * reached
+                mean[lane] += central * reached
+                top[lane] = max(top[lane], reached)
+        for state in range(states):
+            following, width = successor[edge + state], upper[cell + state] - lower[cell + state]
+            for lane in range(len(base)):
+                excess[lane] += width * max(best[following, lane] - mean[lane], 0.0)
+        for lane in range(len(base)):
+            best[context, lane] = base[lane] + min(rest * top[lane], rest * mean[lane] + excess[lane])
+        edge += states
+
+
+@subroutine
+def _add_regret(
+    diagram: Diagram, rows: Rows, box: Floats, layer: int, least_flow: Floats, best: Floats, regret: Floats
+) -> None:
+    """Add what any one prior must lose in this layer against those choices.
+
+    It has one distribution for all the contexts of a row, and one sample size to share among the rows.
+    """
+    first_row, row_count = rows.first_row[layer], rows.first_row[layer + 1] - rows.first_row[layer]
+    states, first_cell, edge = diagram.layout.states[layer], rows.first_cell[first_row], diagram.first_edge[layer]
+    chosen, by_state = np.zeros((row_count, LANES)), np.zeros((row_count * states, LANES))
+    for context in range(diagram.first_context[layer], diagram.first_context[layer + 1]):
+        row, flow = diagram.row[context] - first_row, least_flow[context]
+        if flow > 0:
+            for lane in range(len(regret)):
+                chosen[row, lane] += flow * best[context, lane]
+            for state in range(states):
+                following = diagram.successor[edge + state]
+                for lane in range(len(regret)):
+                    by_state[row * states + state, lane] += flow * best[following, lane]
+        edge += states
+
+    # With weight t beyond its lower corner, a row gains at most min(cap, reach · t / (mass + t)).
+    budget, masses = rows.sample_size * (1 + 1e-12), np.zeros(row_count)
+    for cell in range(row_count * states):
+        budget -= box[LOWER, first_cell + cell]
+        masses[cell // states] += rows.counts[first_cell + cell] + box[LOWER, first_cell + cell]
+    reach, cap = np.zeros((row_count, LANES)), np.zeros((row_count, LANES))
+    loss, base, price = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
+    for row, mass in enumerate(masses):
+        for lane in range(len(regret)):
+            base[lane] = 0.0 if mass > 0 else -np.inf
+        for cell in range(row * states, (row + 1) * states):
+            share = (rows.counts[first_cell + cell] + box[LOWER, first_cell + cell]) / mass
+            for lane in range(len(regret)):
+                base[lane] = (
+                    base[lane] + share * by_state[cell, lane] if mass > 0 else max(base[lane], by_state[cell, lane])
+                )
+        for cell in range(row * states, (row + 1) * states if mass > 0 else 0):
+            width = box[UPPER, first_cell + cell] - box[LOWER, first_cell + cell]
+            share = width / (mass + width)
+            for lane in range(len(regret)):
+                above = max(by_state[cell, lane] - base[lane], 0.0)
+                reach[row, lane] = max(reach[row, lane], above)
+                cap[row, lane] += share * above
+        last_slope = mass / (mass + budget) ** 2
+        for lane in range(len(regret)):
+            at_corner = max(chosen[row, lane] - base[lane], 0.0)
+            loss[lane] += at_corner
+            cap[row, lane] = min(cap[row, lane], at_corner)
+            price[lane] = max(price[lane], reach[row, lane] * last_slope)
+
+    # Any price on the weight bounds the rows' joint gain, and a few are tried.
+    least_gain, gain = np.full(LANES, np.inf), np.zeros(LANES)
+    for factor in (0.0, 0.3, 1.0, 2.5):
+        for lane in range(len(regret)):
+            gain[lane] = factor * price[lane] * budget
+        for row, mass in enumerate(masses):
+            for lane in range(len(regret)):
+                cost, height = factor * price[lane] * mass, reach[row, lane]
+                gained = min(cap[row, lane], max(height - np.sqrt(cost * height), 0.0))
+                gain[lane] += gained - cost * gained / max(height - gained, 1e-300)
+        for lane in range(len(regret)):
+            least_gain[lane] = min(least_gain[lane], gain[lane])
+    for lane in range(len(regret)):
+        regret[lane] += max(loss[lane] - least_gain[lane], 0.0)
+
+
+@subroutine
 def refine_sensitivities(
-    diagram: Diagram,
-    rows: Rows,
-    lower: Floats,
-    upper: Floats,
-    centre: Floats,
-    value: Floats,
-    wanted: Ints,
-    bounds: Floats,
+    diagram: Diagram, rows: Rows, box: Floats, centre: Floats, value: Floats, wanted: Ints, bounds: Floats
 ) -> None:
     """Tighten the `wanted` bounds, each given as 2 · cell + side, in falling order, by a backward pass of its own."""
-    first_cell, successor, row_of = rows.first_cell, diagram.successor, diagram.row
     if len(wanted) == 0:
         return
-    best = np.zeros((len(value), LANES))
-    base, top, mean, excess = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
+    lower, upper = box[LOWER][-len(centre) :], box[UPPER][-len(centre) :]
+    least_flow, best = context_flows(diagram, lower), np.zeros((len(value), LANES))
     for start in range(0, len(wanted), LANES):
-        lanes = min(LANES, len(wanted) - start)
+        lanes, regret = min(LANES, len(wanted) - start), np.zeros(LANES)
         last_layer = rows.layer[rows.row[wanted[start] // 2]]
         for layer in range(last_layer, -1, -1):
-            states, first, last = (
-                diagram.layout.states[layer],
-                diagram.first_context[layer],
-                diagram.first_context[layer + 1],
-            )
-            for context in range(first, last):
-                cell, edge = first_cell[row_of[context]], diagram.first_edge[layer] + (context - first) * states
-                if layer == last_layer:
-                    for lane in range(LANES):
-                        best[context, lane] = 0.0
-                    continue
-                # For any pivot m: θ·h ≤ lower·h + rest·m + Σ (upper - lower)(h - m)⁺. Two pivots are tried.
-                rest = 1.0
+            first, last = diagram.first_context[layer], diagram.first_context[layer + 1]
+            if layer < last_layer:
+                _best_of_layer(diagram, layer, lower, upper, centre, best)
+                _add_regret(diagram, rows, box, layer, least_flow, best, regret)
+            for context in range(first, last if layer == last_layer else first):
                 for lane in range(LANES):
-                    base[lane], top[lane], mean[lane], excess[lane] = 0.0, -np.inf, 0.0, 0.0
-                for state in range(states):
-                    following, least, central = successor[edge + state], lower[cell + state], centre[cell + state]
-                    rest -= least
-                    for lane in range(LANES):
-                        reached = best[following, lane]
-                        base[lane] += least * reached
-                        mean[lane] += central * reached
-                        top[lane] = reached if reached > top[lane] else top[lane]
-                for state in range(states):
-                    following, width = successor[edge + state], upper[cell + state] - lower[cell + state]
-                    for lane in range(LANES):
-                        above = best[following, lane] - mean[lane]
-                        excess[lane] += width * (above if above > 0 else 0.0)
-                for lane in range(LANES):
-                    by_top, by_mean = rest * top[lane], rest * mean[lane] + excess[lane]
-                    best[context, lane] = base[lane] + (by_top if by_top < by_mean else by_mean)
+                    best[context, lane] = 0.0
             for lane in range(lanes):
                 cell, side = divmod(wanted[start + lane], 2)
                 row = rows.row[cell]
                 for context in range(first, last if rows.layer[row] == layer else first):
-                    if row_of[context] == row:
-                        edge = diagram.first_edge[layer] + (context - first) * states + cell - first_cell[row]
-                        advantage = value[successor[edge]] - value[context]
+                    if diagram.row[context] == row:
+                        edge = diagram.first_edge[layer] + (context - first) * diagram.layout.states[layer]
+                        advantage = value[diagram.successor[edge + cell - rows.first_cell[row]]] - value[context]
                         best[context, lane] = advantage if side == UPPER else -advantage
         for lane in range(lanes):
             cell, side = divmod(wanted[start + lane], 2)
             if side == UPPER:
-                bounds[UPPER, cell] = min(bounds[UPPER, cell], best[0, lane])
+                bounds[UPPER, cell] = min(bounds[UPPER, cell], best[0, lane] - regret[lane])
             else:
-                bounds[LOWER, cell] = max(bounds[LOWER, cell], -best[0, lane])
+                bounds[LOWER, cell] = max(bounds[LOWER, cell], regret[lane] - best[0, lane])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credalopt.support.arrays import Floats, Ints
-from credalopt.support.kernels import kernel
+from credalopt.support.kernels import subroutine
 
 CONSTRAINTS, VARIABLES, WORK = 0, 1, 2
 _LEAST_PIVOT = 1e-9
@@ -29,7 +29,7 @@ class Tableau(NamedTuple):
     size: Ints
 
 
-@kernel
+@subroutine
 def add_constraint(tableau: Tableau, coefficients: Floats, limit: float) -> None:
     """Add  coefficients · variables <= limit."""
     body, line, width = tableau.body, tableau.size[CONSTRAINTS] + 1, tableau.size[VARIABLES] + 1
@@ -41,7 +41,7 @@ def add_constraint(tableau: Tableau, coefficients: Floats, limit: float) -> None
     tableau.size[CONSTRAINTS] += 1
 
 
-@kernel
+@subroutine
 def set_costs(tableau: Tableau, costs: Floats) -> None:
     """Make the objective, which is maximised,  costs · variables."""
     negated = costs.copy()
@@ -53,7 +53,7 @@ def set_costs(tableau: Tableau, costs: Floats) -> None:
     _substitute(tableau, 0, negated)
 
 
-@kernel
+@subroutine
 def _substitute(tableau: Tableau, line: int, coefficients: Floats) -> None:
     target = tableau.body[line]
     for other in range(1, tableau.size[CONSTRAINTS] + 1):
@@ -63,7 +63,7 @@ def _substitute(tableau: Tableau, line: int, coefficients: Floats) -> None:
                 target[column] -= factor * source[column]
 
 
-@kernel
+@subroutine
 def add_variable(tableau: Tableau, coefficients: Floats, cost: float) -> None:
     """Add a variable with these coefficients in the constraints."""
     body, height, column = tableau.body, tableau.size[CONSTRAINTS] + 1, tableau.size[VARIABLES] + 1
@@ -79,7 +79,7 @@ def add_variable(tableau: Tableau, coefficients: Floats, cost: float) -> None:
     tableau.size[VARIABLES] += 1
 
 
-@kernel
+@subroutine
 def pivot(tableau: Tableau, line: int, column: int) -> None:
     body, height, width = tableau.body, tableau.size[CONSTRAINTS] + 1, tableau.size[VARIABLES] + 1
     source, inverse = body[line], 1 / body[line, column]
@@ -97,7 +97,7 @@ def pivot(tableau: Tableau, line: int, column: int) -> None:
     tableau.size[WORK] += 200 + height * width // 8
 
 
-@kernel
+@subroutine
 def optimise(tableau: Tableau) -> None:
     """Dual pivots until the point is feasible, then primal pivots until it is optimal. Ratio tests are Harris's."""
     body, height, width = tableau.body, tableau.size[CONSTRAINTS] + 1, tableau.size[VARIABLES] + 1
@@ -131,7 +131,7 @@ def optimise(tableau: Tableau) -> None:
         pivot(tableau, line, column)
 
 
-@kernel
+@subroutine
 def solution(tableau: Tableau) -> tuple[Floats, Floats]:
     """The variables, and the duals of the inequalities; none is negative."""
     values, duals = np.zeros(tableau.size[VARIABLES]), np.zeros(tableau.size[CONSTRAINTS])

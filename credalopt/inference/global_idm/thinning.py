@@ -12,7 +12,7 @@ import numpy as np
 from credalopt.graphs.dag import Dag
 from credalopt.inference.diagram import Diagram, compile_diagram, gather
 from credalopt.inference.elimination import payoff_weights
-from credalopt.inference.global_idm.levels import local_levels, padded
+from credalopt.inference.global_idm.levels import can_prove, local_levels, padded
 from credalopt.inference.global_idm.presolve import Instance
 from credalopt.inference.global_idm.priors import as_witness, corner_solution, normalised
 from credalopt.inference.ordering import narrow_order
@@ -76,7 +76,7 @@ class ThinnedSearch(Search):
         self._levels = local_levels(*self._thinned, payoff, low, float(payoff.max()), is_ratio=query.is_ratio)
 
     def advance(self, deadline: Deadline) -> bool:
-        if (level := next(self._levels, None)) is not None:
+        if can_prove(*self._thinned, self._payoff.ravel()) and (level := next(self._levels, None)) is not None:
             self.certify(padded(level, self._payoff), "local bound on a thinned graph")
             return True
         query, counts = self._original.query, self._original.counts

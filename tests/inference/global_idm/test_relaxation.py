@@ -1,0 +1,138 @@
+"""Each step of the certificate, against priors drawn from the box that it claims to cover."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from credalopt.inference.diagram import gather
+from credalopt.inference.global_idm.box import LOWER, UPPER, local_bound, propagate, whole_box
+from credalopt.inference.global_idm.compiled_query import compile_query
+from credalopt.inference.global_idm.contraction import contract
+from credalopt.inference.global_idm.master import new_master
+from credalopt.inference.global_idm.max_sum import best_atom
+from credalopt.inference.global_idm.presolve import Instance
+from credalopt.inference.global_idm.relaxation import cut_at, envelop, expand
+from credalopt.inference.passes import cell_gradient, context_flows, context_values
+from credalopt.inference.pruning import prune
+from credalopt.inference.query import build_query
+from tests.oracles import global_idm as oracle
+from tests.oracles.priors import random_counts, random_question
+
+SEEDS = st.integers(0, 10**6)
+MANY = settings(max_examples=80)
+
+
+@dataclass
+class Case:
+    """Members of the model as lines of quantities, their values, and the smallest box around them."""
+
+    model: object
+    payoff: np.ndarray
+    members: np.ndarray
+    values: np.ndarray
+    box: np.ndarray
+    random: np.random.Generator
+
+    @property
+    def priors(self):
+        return self.members[:, : len(self.model.rows.counts)]
+
+    @property
+    def thetas(self):
+        return self.members[:, -len(self.model.rows.counts) :]
+
+    def any_point(self):
+        return np.append(self.priors[self.random.integers(len(self.priors))], np.zeros(len(self.model.rows.holds_all)))
+
+    def holds(self, box):
+        return ((box[LOWER] <= self.members + 2e-14) & (self.members - 2e-14 <= box[UPPER])).all(axis=1)
+
+
+def random_case(seed):
+    random, counts = np.random.default_rng(seed), random_counts(seed)
+    s, query = random.choice([1.0, 2.0, 10.0]), build_query(counts.dag, **random_question(counts, seed))
+    pruned = prune(query)
+    model = compile_query(Instance(query, counts.tables), pruned, pruned.nodes, s, corners_only=False).model
+    layout, payoff = model.diagram.layout, random.normal(size=query.payoffs["0"].size)
+
+    joints = [*oracle.corners(counts.dag, s), *oracle.random_priors(counts.dag, s, random, 60)]
+    # Pulling every prior towards one of them gives boxes of all sizes.
+    spread, middle = random.choice([1, 1, 0.5, 0.1, 0.01]), joints[random.integers(len(joints))]
+    members = []
+    for joint in joints[:: random.choice([1, 1, 20])]:
+        joint = spread * joint + (1 - spread) * middle
+        prior = gather(layout, oracle.family_weights(counts.dag, joint))
+        theta = gather(layout, oracle.member(counts, joint, random))
+        members.append(np.concatenate([prior, np.add.reduceat(prior, layout.first_cell[:-1]), theta]))
+    members = np.array(members)
+    values = np.array([context_values(model.diagram, line[-len(prior) :].copy(), payoff)[0] for line in members])
+    box = np.stack([members.min(axis=0) * (1 - 1e-13), members.max(axis=0) * (1 + 1e-13)])
+    box = np.minimum(box, whole_box(model.rows)[UPPER])
+    assert propagate(model.rows, box)
+    return Case(model, payoff, members, values, box, random)
+
+
+@MANY
+@given(SEEDS)
+def test_propagation_and_the_local_bound_keep_every_prior(seed):
+    case = random_case(seed)
+    lower, upper = case.box[:, -case.thetas.shape[1] :]
+    assert case.holds(case.box).all()
+    assert local_bound(case.model.diagram, lower, upper, case.payoff) >= case.values.max() - 1e-13
+
+
+@MANY
+@given(SEEDS)
+def test_the_sensitivities_stay_within_their_bounds(seed):
+    case = random_case(seed)
+    diagram, rows = case.model.diagram, case.model.rows
+    expansion = expand(diagram, rows, case.box, case.payoff, case.any_point())
+    for theta in case.thetas:
+        gradient = cell_gradient(diagram, context_flows(diagram, theta.copy()), expansion.value)
+        sensitivity = gradient - np.add.reduceat(gradient * expansion.theta, rows.first_cell[:-1])[rows.row]
+        assert (expansion.sensitivity[LOWER] - 1e-11 <= sensitivity).all()
+        assert (sensitivity <= expansion.sensitivity[UPPER] + 1e-11).all()
+
+
+@MANY
+@given(SEEDS)
+def test_any_choice_of_cuts_lies_above_every_prior(seed):
+    case = random_case(seed)
+    rows = case.model.rows
+    expansion = expand(case.model.diagram, rows, case.box, case.payoff, case.any_point())
+    envelopes = envelop(rows, case.box, expansion.intercept, expansion.slope)
+    for _ in range(5):
+        slopes, point = np.zeros(len(rows.counts)), case.any_point()
+        constant = sum(cut_at(envelopes, row, point, slopes) for row in range(len(rows.row_counts)))
+        constant += expansion.value[0] + envelopes.offset.sum() + expansion.margin
+        assert (constant + case.priors @ slopes >= case.values - 1e-12).all()
+
+
+@MANY
+@given(SEEDS, st.sampled_from([0, 0.5, 0.9, 1]))
+def test_contraction_keeps_every_prior_above_the_level(seed, quantile):
+    case = random_case(seed)
+    level = np.quantile(case.values, quantile) - 1e-9
+    above, master = case.values > level, new_master(case.model.rows)
+    for _ in range(3):
+        found = contract(case.model, master, case.box, case.payoff, -level, case.any_point(), 30, 10**9)
+        assert found.bound >= case.values.max() - level - 1e-12
+        assert case.holds(case.box)[above].all()
+
+
+@given(SEEDS)
+def test_max_sum_finds_the_best_record(seed):
+    counts, random = random_counts(seed, nodes=5), np.random.default_rng(seed)
+    query = build_query(counts.dag, **random_question(counts, seed))
+    pruned = prune(query)
+    model = compile_query(Instance(query, counts.tables), pruned, pruned.nodes, 1, corners_only=False).model
+    price = np.append(random.normal(size=len(model.rows.counts)), np.zeros(len(pruned.nodes)))
+    records = [
+        gather(model.diagram.layout, oracle.family_weights(counts.dag, j)) for j in oracle.corners(counts.dag, 1)
+    ]
+    atom, best = best_atom(model.tree, price)
+    assert best == pytest.approx((np.array(records) @ price[: -len(pruned.nodes)]).max())
+    assert best == pytest.approx(price[atom].sum())
