@@ -1,9 +1,11 @@
 """What the commands share, through the real program."""
 
+import os
 import subprocess
 import sys
 
 import credalopt as co
+from credalopt.cli.solver_noise import without_solver_noise
 
 COLUMNS = ["smoke", "lung", "xray"]
 CLINIC = ("example:clinic.csv", "--columns", ",".join(COLUMNS))
@@ -41,3 +43,11 @@ def test_bounds_without_a_graph_learn_one_and_say_so(cli):
     learned = cli(*command)
     assert f"proved best): {best}" in learned.err
     assert learned.json["bounds"] == cli(*command, "--graph", best).json["bounds"]
+
+
+def test_only_the_harmless_remark_of_scip_is_dropped(capfd):
+    with without_solver_noise("scip"):
+        os.write(2, b"Cannot set feasibility tolerance to small value 1e-12 without GMP - using 1e-10.\nERROR: LP\n")
+        print("progress", file=sys.stderr)
+    os.write(2, b"later\n")
+    assert capfd.readouterr().err == "progress\nERROR: LP\nlater\n"

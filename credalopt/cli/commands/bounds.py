@@ -14,6 +14,7 @@ from credalopt.cli.option_groups import with_option_groups
 from credalopt.cli.options import Jobs, Json, Seed, Solver
 from credalopt.cli.printing import print_json, print_table, progress_line
 from credalopt.cli.query_options import Formulation, QueryOptions, RelativeTolerance, Tolerance
+from credalopt.cli.solver_noise import without_solver_noise
 from credalopt.cli.study_options import Plot, Scheduler
 from credalopt.support.errors import InputError
 
@@ -80,7 +81,7 @@ def command(
 
     networks = {network.model: network} | _other_networks(network, beside or [])
     results: dict[str, Bounds] = {}
-    with progress_line() as show:
+    with without_solver_noise(solver), progress_line() as show:
         for label, own in networks.items():
             results[label] = own.bounds(
                 **asked | (method if own is network else {}),

@@ -12,6 +12,7 @@ from credalopt.cli.model_options import ModelOptions
 from credalopt.cli.option_groups import with_option_groups
 from credalopt.cli.options import Jobs, Json, Seed, Solver, TimeLimit
 from credalopt.cli.printing import print_json, print_table, progress_line
+from credalopt.cli.solver_noise import without_solver_noise
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import InputError, unknown_name
 
@@ -88,7 +89,7 @@ def command(
     deadline = Deadline(time_limit)
     answer: dict[str, Any] = {"target": target, "model": recipe.estimator.name, "criterion": recipe.criterion}
     if folds is not None:
-        with deadline.catching_ctrl_c(), progress_line() as show:
+        with deadline.catching_ctrl_c(), without_solver_noise(recipe.solver), progress_line() as show:
             pooled, status = cross_validate(
                 recipe, data, target, folds=folds, seed=seed, deadline=deadline, progress=show
             )
@@ -142,7 +143,7 @@ def _predict(
     from credalopt.decisions.scores import score_sets
 
     na = reading.missing_markers
-    with deadline.catching_ctrl_c(), progress_line() as show:
+    with deadline.catching_ctrl_c(), without_solver_noise(recipe.solver), progress_line() as show:
         trained = recipe.train(data, target, deadline)
         variables, node = trained.counts.dag.variables, trained.predictor.target
         with located(path):

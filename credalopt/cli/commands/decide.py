@@ -13,6 +13,7 @@ from credalopt.cli.option_groups import with_option_groups
 from credalopt.cli.options import Jobs, Json, Seed, Solver, TimeLimit
 from credalopt.cli.printing import print_json, print_table
 from credalopt.cli.query_options import Do, Formulation, Given, parse_assignments
+from credalopt.cli.solver_noise import without_solver_noise
 from credalopt.support.errors import InputError
 
 _UTILITIES_HELP = "A table with the actions in its first column, and a column of utilities for each state."
@@ -68,8 +69,9 @@ def command(
         "seed": seed,
     }
     share = deadline.within(deadline.remaining / 2) if with_robustness else deadline
-    decision = decide(network, target, time_limit=share, **question)
-    margin = robustness(plain, target, time_limit=deadline, **question) if with_robustness else None
+    with without_solver_noise(solver):
+        decision = decide(network, target, time_limit=share, **question)
+        margin = robustness(plain, target, time_limit=deadline, **question) if with_robustness else None
     if as_json:
         print_json(decision.to_dict() | ({} if margin is None else {"robustness": margin.to_dict()}))
         return
