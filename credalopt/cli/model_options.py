@@ -99,7 +99,9 @@ def parse_prior(text: str) -> str | float:
 def _read_constraints(path: str) -> tuple[str, ...]:
     from credalopt.formats.files import read_text
 
-    lines = (line.strip() for line in read_text(path).splitlines())
+    lines = [line.strip() for line in read_text(path).splitlines()]
+    if not any(lines):
+        raise InputError(f"{path}: The file is empty. Write one constraint on each line, or leave out --constraints.")
     return tuple(line for line in lines if line and not line.startswith("#"))
 
 

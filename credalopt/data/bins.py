@@ -25,7 +25,12 @@ def numbers_of(column: Column, place: Callable[[int], str]) -> Floats:
             f"{place(column.first_record(label))}: Column {column.name!r} must hold numbers, not {excerpt(label)}. "
             "Write them with a decimal point, and with no thousands separator or unit."
         )
-    grouped = [label for label in column.labels if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", label)]
+    grouped = [label for label in column.labels if re.fullmatch(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}", label)]
+    if grouped and (commas := [label for label in column.labels if "," in label]):
+        raise InputError(
+            f"{place(column.first_record(grouped[0]))}: Column {column.name!r} has a decimal comma in {commas[0]}, so "
+            f"the point in {grouped[0]} may separate thousands. Use one decimal mark, and no thousands separator."
+        )
     if grouped and len(grouped) == sum("." in label for label in column.labels) < len(column.labels):
         notices.warning("Read the point in %s, in column %r, as a decimal point.", grouped[0], column.name)
     return np.array([*numbers, math.nan], dtype=float)[column.codes]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from html import escape
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -20,6 +19,7 @@ from credalopt.support.arrays import Floats
 from credalopt.support.clock import Deadline, as_deadline
 from credalopt.support.errors import InputError, unknown_name
 from credalopt.support.limits import Limit
+from credalopt.support.notebook import html_table
 from credalopt.support.workers import worker_count
 
 if TYPE_CHECKING:
@@ -104,9 +104,7 @@ class Decision:
         return "\n".join([self.title, *(f"  {option}: {verdict}" for option, verdict in self.rows())])
 
     def _repr_html_(self) -> str:
-        rows = [COLUMNS, *self.rows()]
-        body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
-        return f"<table><caption>{escape(self.title)}</caption>{body}</table>"
+        return html_table(self.title, [COLUMNS, *self.rows()])
 
 
 def decide(

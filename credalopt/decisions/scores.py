@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import asdict, dataclass
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from credalopt.support.arrays import Codes, Flags, Floats, Ints
+from credalopt.support.notebook import html_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,9 +64,7 @@ class ClassificationScores:
         return "\n".join([self.title, *lines])
 
     def _repr_html_(self) -> str:
-        rows = [COLUMNS, *self.rows()]
-        body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
-        return f"<table><caption>{escape(self.title)}</caption>{body}</table>"
+        return html_table(self.title, [COLUMNS, *self.rows()])
 
 
 def score_sets(

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from credalopt.multinomial.posterior import Posterior
 from credalopt.multinomial.row_model import Range, RowModel
 from credalopt.support.errors import InputError, unknown_name
 from credalopt.support.limits import Limit
+from credalopt.support.notebook import html_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -131,8 +131,7 @@ class RowEstimate(Mapping[str, Range]):
         return "\n".join([self.title, *(f"  {state}: {interval!r}" for state, interval in self.items())])
 
     def _repr_html_(self) -> str:
-        rows = (f"<tr><td>{escape(state)}</td><td>{ends!r}</td></tr>" for state, ends in self.items())
-        return f"<table><caption>{escape(self.title)}</caption>{''.join(rows)}</table>"
+        return html_table(self.title, [(state, repr(ends)) for state, ends in self.items()])
 
 
 def estimate(

@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
+import numpy as np
+
 from credalopt.formats.files import FilePath, atomic_path
+from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -94,6 +97,15 @@ def distinct_labels(labels: Sequence[str]) -> list[str]:
     """A label that repeats gets its place in the list."""
     counts = Counter(labels)
     return [label if counts[label] == 1 else f"{label} ({place})" for place, label in enumerate(labels, 1)]
+
+
+def text_widths(labels: Sequence[str], points: float = _STYLE["font.size"]) -> Floats:
+    """In inches."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(family=fonts_for(frozenset("".join(labels)))[0], size=points)
+    return np.array([text_to_path.get_text_width_height_descent(label, font, False)[0] / 72 for label in labels])
 
 
 def plain_numbers(axis: "Axis") -> None:

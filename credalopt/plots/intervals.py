@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from credalopt.inference.result import Bounds, Interval
 from credalopt.multinomial.estimate import RowEstimate
 from credalopt.multinomial.row_model import Range
-from credalopt.plots.canvas import COLOURS, add_legend, distinct_labels, drawing, new_figure
+from credalopt.plots.canvas import COLOURS, add_legend, distinct_labels, drawing, new_figure, text_widths
 from credalopt.support.errors import InputError
 from credalopt.support.limits import Limit
 
@@ -33,14 +33,14 @@ def plot_intervals(results: Result | Iterable[Result] | Mapping[str, Result], *,
     FIGURE_BARS.check(len(bars), "The figure", "Draw fewer states")
     spacing = 0.7 * (len(labelled) > 1)
     heights = [number + spacing * states.index(state) for number, (state, _) in enumerate(bars)]
-    figure = new_figure(8.5, 1.5 + 0.3 * heights[-1])
+    names = [state if len(labelled) == 1 else f"{labelled[place][0]}: {state}" for state, place in bars]
+    figure = new_figure(7 + text_widths(names).max(), 1.5 + 0.3 * heights[-1])
     axes = figure.subplots()
     for height, (state, place) in zip(heights, bars, strict=True):
         lower, lower_attained, upper_attained, upper = _ends(labelled[place][1][state])
         colour = COLOURS[place % len(COLOURS)]
         axes.plot([lower, upper], [height] * 2, color=colour, marker="|", markersize=13, linewidth=1.2)
         axes.plot([lower_attained, upper_attained], [height] * 2, color=colour, linewidth=7, solid_capstyle="butt")
-    names = [state if len(labelled) == 1 else f"{labelled[place][0]}: {state}" for state, place in bars]
     axes.set_yticks(heights, names)
     axes.set(ylim=(heights[-1] + 0.8, -0.8), xlabel="expectation" if states == ["expectation"] else "probability")
     axes.set_title(_title([result for _, result in labelled]) if title is None else title)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from credalopt.plots.canvas import COLOURS, add_legend, drawing, fonts_for, new_figure
+from credalopt.plots.canvas import COLOURS, add_legend, drawing, new_figure, text_widths
 from credalopt.plots.layers import layered_positions
 from credalopt.support.arrays import Floats
 from credalopt.support.limits import Limit
@@ -55,7 +55,7 @@ def _draw(
 
     FIGURE_NODES.check(len(nodes), "The figure")
     numbers = {node: number for number, node in enumerate(nodes)}
-    half_widths = _text_widths(list(map(str, nodes))) / 2 + _PADDING
+    half_widths = text_widths(list(map(str, nodes)), _FONT_POINTS) / 2 + _PADDING
     pairs = [(numbers[a], numbers[b]) for (a, b), _ in links]
     points = layered_positions([(numbers[a], numbers[b]) for a, b in arcs], pairs, 2 * half_widths + _SPACE)
     points[:, 1] *= -_LAYER
@@ -87,14 +87,6 @@ def _draw(
         )
         axes.add_patch(arrow)
     return figure
-
-
-def _text_widths(labels: Sequence[str]) -> Floats:
-    from matplotlib.font_manager import FontProperties
-    from matplotlib.textpath import text_to_path
-
-    font = FontProperties(family=fonts_for(frozenset("".join(labels)))[0], size=_FONT_POINTS)
-    return np.array([text_to_path.get_text_width_height_descent(label, font, False)[0] / 72 for label in labels])
 
 
 def _bend(points: Floats, half_widths: Floats, start: int, end: int) -> float:

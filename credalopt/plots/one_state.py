@@ -9,7 +9,7 @@ from credalopt.multinomial.catalog import row_model_name
 from credalopt.multinomial.estimate import RowEstimate, estimate
 from credalopt.multinomial.families import PriorFamily
 from credalopt.multinomial.priors import NAMED_PRIORS, state_weight
-from credalopt.plots.canvas import COLOURS, add_legend, drawing, new_figure
+from credalopt.plots.canvas import COLOURS, add_legend, drawing, new_figure, plain_numbers
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
 
@@ -104,6 +104,9 @@ def plot_likelihood(counts: Any, *, state: object = None, **options: Any) -> "Fi
         axes.axhline(gamma, color=COLOURS[1], linestyle="--", linewidth=1.2),
         axes.fill_between(points[inside], likelihood[inside], color=COLOURS[0], alpha=0.2, linewidth=0),
     ]
+    if fitted.kept_sample_sizes is not None and points[-1] > 10 * points[0]:
+        axes.set_xscale("log")
+        plain_numbers(axes.xaxis)
     axes.margins(x=0)
     add_legend(axes, handles, ["likelihood", f"γ = {gamma:g}", f"kept: about {kept[0]:.4g} to {kept[1]:.4g}"])
     return figure

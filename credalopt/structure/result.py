@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 from credalopt.data.variables import Variable
 from credalopt.graphs.model_string import format_model_string
 from credalopt.structure.parent_sets import graph_from_parents
+from credalopt.support.notebook import html_table
 from credalopt.support.rounding import round_nearest, round_up
 
 if TYPE_CHECKING:
@@ -88,6 +88,4 @@ class LearnedStructure:
         return f"{self.title}\n  {self.model_string}"
 
     def _repr_html_(self) -> str:
-        rows = [COLUMNS, *self.rows()]
-        body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
-        return f"<table><caption>{escape(self.title)}</caption>{body}</table>"
+        return html_table(self.title, [COLUMNS, *self.rows()])

@@ -51,3 +51,10 @@ def test_only_the_harmless_remark_of_scip_is_dropped(capfd):
         print("progress", file=sys.stderr)
     os.write(2, b"later\n")
     assert capfd.readouterr().err == "progress\nERROR: LP\nlater\n"
+
+
+def test_an_empty_file_of_constraints_is_refused(cli, tmp_path):
+    (tmp_path / "known.txt").write_text("\n")
+    refused = cli("bounds", *CLINIC, *QUERY, "--constraints", tmp_path / "known.txt")
+    assert refused.status == 2
+    assert "known.txt: The file is empty" in refused.err

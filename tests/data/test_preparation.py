@@ -171,3 +171,10 @@ def test_bins_follow_the_weights():
 def test_new_records_go_into_the_bins_of_earlier_ones(bins):
     earlier = as_dataset(pd.DataFrame({"a": np.arange(-50, 50) / 2}), bins=2)
     assert tally([-3.5, 7, 8, 9.5], states=earlier.variables, bins=bins) == {"<0": 1, ">=0": 3}
+
+
+def test_a_point_that_may_separate_thousands_is_never_read_silently(caplog):
+    with pytest.raises(InputError, match=r"decimal comma in 2,5, so the point in 1\.200"):
+        as_dataset(pd.DataFrame({"a": ["x", "y"], "n": ["2,5", "1.200"]}), weights="n")
+    as_dataset(pd.DataFrame({"a": ["-1.200", "7"]}), bins={"a": [0]})
+    assert "Read the point in -1.200" in caplog.text

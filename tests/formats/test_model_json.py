@@ -74,3 +74,8 @@ def test_a_model_over_a_set_of_graphs_is_kept_whole(tmp_path, options, estimator
     before, after = (own.bounds("lung", given={"xray": "yes"}, jobs=1) for own in (network, loaded))
     assert before.exact
     assert (dict(after), after.attained_by) == (dict(before), before.attained_by)
+
+
+def test_a_repeated_key_is_refused():
+    with pytest.raises(co.InputError, match="'counts'"):
+        parse_model(SAMPLE.replace('"counts": [2, 8]', '"counts": [2, 8], "counts": [8, 2]'))

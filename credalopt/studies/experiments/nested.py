@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from credalopt.formats.files import FilePath
 from credalopt.multinomial.checks import checked_range
@@ -16,6 +17,8 @@ from credalopt.studies.rows import Row
 from credalopt.support.errors import InputError
 
 _COUNTS = ("missing", "extra", "sure_errors", "possible", "possible_true")
+# A large network has vast classes of equally good graphs, and listing them to break a tie would take most of the time.
+_TIED_GRAPHS = 1_000
 
 Range = tuple[float, float]
 
@@ -62,12 +65,13 @@ def nested_links(
 
 def _link_counts(max_parents: int, time_limit: float, task: tuple[str, Sample, Range]) -> Row:
     name, sample, (low, high) = task
-    data, status = sample.draw(), ""
+    data = sample.draw()
+    limits: dict[str, Any] = {"max_parents": max_parents, "time_limit": time_limit, "jobs": 1}
     if low == high:
-        best = learn_structure(data, score=BDeu(ess=low), max_parents=max_parents, time_limit=time_limit, jobs=1)
+        best = learn_structure(data, score=BDeu(ess=low), **limits)
         necessary, possible, status = set(map(frozenset, best.graph.edges)), set(), best.status
     else:
-        found = learn_graphs(data, "nested", ess=(low, high), max_parents=max_parents, time_limit=time_limit, jobs=1)
+        found = learn_graphs(data, "nested", ess=(low, high), max_graphs=_TIED_GRAPHS, **limits)
         necessary, possible = set(map(frozenset, found.necessary)), set(map(frozenset, found.possible))
         status = found.status
     if status == "interrupted":
