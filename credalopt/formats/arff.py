@@ -10,7 +10,7 @@ from credalopt.data.variables import VARIABLES, Variable
 from credalopt.formats.rows import Line, Row, table_from_rows
 from credalopt.support.errors import InputError
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'(?>[^'\\]|\\.)*+'|"(?>[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*+(.+)", re.IGNORECASE)
 _CELL = re.compile(rf"""\s*+({_QUOTED}|(?!['"])[^,%]*+)\s*+(,|%.*|$)""")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}

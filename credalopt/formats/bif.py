@@ -14,10 +14,10 @@ from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
 
-_BARE = r'(?:[^\s{}()\[\];,|"/]|/(?![/*]))++'
+_BARE = r'(?>[^\s{}()\[\];,|"/]|/(?![/*]))++'
 _COMMENT = r"//.*|/\*[\s\S]*?(?:\*/|\Z)"
 # A property holds free text, so it is skipped before the text is cut into words.
-_PROPERTY = r'(?i:property)[ \t]++(?![,{}|)])(?:"[^"\n]*+"|[^;\n])*+;'
+_PROPERTY = r'(?i:property)[ \t]++(?![,{}|)])(?>"[^"\n]*+"|[^;\n])*+;'
 _WORDS = re.compile(rf"{_COMMENT}|{_PROPERTY}|({QUOTED}|{_BARE}|\S)")
 _KEYWORDS = {"network", "variable", "probability", "property", "type", "discrete", "default", "table"}
 

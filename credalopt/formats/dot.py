@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _TOKEN = re.compile(
     r"""(?P<skipped>(?m:^[ \t]*\#.*)|\n|[^\S\n]+|//.*|/\*[\s\S]*?\*/)
-      | "(?P<quoted>(?:[^"\\]|\\[\s\S])*+)"
+      | "(?P<quoted>(?>[^"\\]|\\[\s\S])*+)"
       | (?P<bare>-?(?:\.\d+|\d+\.\d*)|-\d+|\w+)
       | (?P<sign>->|--|[\s\S])""",
     re.VERBOSE,

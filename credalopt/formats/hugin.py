@@ -12,7 +12,7 @@ from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
 
 # An expression is skipped whole: its table is in `data`.
-_WORDS = re.compile(rf'%.*|,|model_data\s*+=(?:{QUOTED}|[^;"])*+;?|({QUOTED}|[^\s{{}}();,|="%]++|\S)')
+_WORDS = re.compile(rf'%.*|,|model_data\s*+=(?>{QUOTED}|[^;"])*+;?|({QUOTED}|[^\s{{}}();,|="%]++|\S)')
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _OTHER_NODES = ("continuous", "decision", "utility", "function", "instance")
 _KEYWORDS = {"net", "class", "node", "discrete", "potential", "temporal", *_OTHER_NODES}

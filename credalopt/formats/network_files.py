@@ -45,7 +45,7 @@ FORMATS = {
 }
 
 _SUFFIXES = tuple(dict.fromkeys(suffix for known in FORMATS.values() for suffix in known.suffixes))
-_LEADING_COMMENTS = re.compile(r"(?:\s+|(?://|[%#]).*|/\*[\s\S]*?\*/)*+")
+_LEADING_COMMENTS = re.compile(r"(?>\s+|(?://|[%#]).*|/\*[\s\S]*?\*/)*+")
 
 
 def is_network_file(path: FilePath) -> bool:

@@ -10,9 +10,10 @@ from credalopt.support.limits import Limit
 
 NESTING = Limit("NESTING", 100, "levels of nesting")
 
-QUOTED = r'"(?:[^"\\]|\\[\s\S])*+"'
+# In every reader, a group that is repeated possessively is atomic: Python before 3.11.5 mismatches any other.
+QUOTED = r'"(?>[^"\\]|\\[\s\S])*+"'
 _MARKS = set('{}()[];,|="')
-_NUMBERS = re.compile(r"(?:[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+(?=[\s,;)])(?:\s*+,)?+\s*+){1,10000}+")
+_NUMBERS = re.compile(r"(?>[0-9]++(?>\.[0-9]*+)?+(?>[eE][-+]?[0-9]++)?+(?=[\s,;)])(?>\s*+,)?+\s*+){1,10000}+")
 
 # Works out where something is, such as "line 7", which is worth doing only for a message.
 Place = Callable[[], str]

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     import networkx as nx
 
 _BARE = r'[^\[\]|:"\s](?:[^\[\]|:\n]*[^\[\]|:\s])?'
-_NAME = rf'"(?:[^"\\]|\\.)*+"|(?>{_BARE})'
-_FAMILY = re.compile(rf"\s*+\[\s*+({_NAME})\s*+(?:\|((?:\s*+(?:{_NAME})\s*+:)*+\s*+(?:{_NAME}))?\s*+)?\]\s*+")
+_NAME = rf'"(?>[^"\\]|\\.)*+"|(?>{_BARE})'
+_FAMILY = re.compile(rf"\s*+\[\s*+({_NAME})\s*+(?:\|((?>\s*+(?:{_NAME})\s*+:)*+\s*+(?:{_NAME}))?\s*+)?\]\s*+")
 
 
 def parse_model_string(text: str) -> "nx.DiGraph[str]":
