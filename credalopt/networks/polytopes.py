@@ -33,7 +33,7 @@ def enumerate_vertices(matrix: Floats, bounds: Floats) -> Floats:
         if not outside.any():
             continue
         points, faces = [vertices[~outside]], [np.column_stack([tight, ~inside])[~outside]]
-        for cut in np.flatnonzero(outside):
+        for cut in np.flatnonzero(outside).tolist():
             kept = _neighbours(tight, cut, inside, dimension=matrix.shape[1] - 1)
             mixture = excess[cut] * vertices[kept] - excess[kept, None] * vertices[cut]
             points.append(mixture / mixture.sum(axis=1, keepdims=True))

@@ -163,6 +163,8 @@ class LinearConstraints(RowSet):
     """
 
     kind, fields = "constraints", ("matrix", "bounds", "slack")
+    slack: float
+    _intervals: ProbabilityIntervals | None
 
     def __init__(self, matrix: ArrayLike, bounds: ArrayLike, slack: float = 0.0) -> None:
         self.matrix = _numbers(matrix, "The coefficients", axes=2, may_be_empty=True)
