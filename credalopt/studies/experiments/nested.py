@@ -67,6 +67,7 @@ def _link_counts(max_parents: int, time_limit: float, task: tuple[str, Sample, R
     name, sample, (low, high) = task
     data = sample.draw()
     limits: dict[str, Any] = {"max_parents": max_parents, "time_limit": time_limit, "jobs": 1}
+    status: str
     if low == high:
         best = learn_structure(data, score=BDeu(ess=low), **limits)
         necessary, possible, status = set(map(frozenset, best.graph.edges)), set(), best.status
