@@ -4,12 +4,11 @@ from .data.variables import Variable as Variable
 from .decisions.choice import Decision as Decision
 from .decisions.choice import decide as decide
 from .decisions.classifier import CredalClassifier as CredalClassifier
-from .decisions.robustness import Robustness as Robustness
 from .decisions.robustness import robustness as robustness
-from .decisions.scores import ClassificationScores as ClassificationScores
 from .formats.data_files import read_data as read_data
 from .formats.data_files import write_data as write_data
 from .formats.graph_files import read_graph as read_graph
+from .formats.graph_files import write_graph as write_graph
 from .formats.graph_set_json import read_graph_set as read_graph_set
 from .formats.graph_set_json import write_graph_set as write_graph_set
 from .formats.jaakkola import read_scores as read_scores
@@ -20,7 +19,6 @@ from .formats.pgmpy_objects import from_pgmpy as from_pgmpy
 from .formats.pgmpy_objects import to_pgmpy as to_pgmpy
 from .formats.pyagrum_objects import from_pyagrum as from_pyagrum
 from .formats.pyagrum_objects import to_pyagrum as to_pyagrum
-from .formats.structure_files import write_graph as write_graph
 from .formats.witness_json import read_witnesses as read_witnesses
 from .formats.witness_json import write_witnesses as write_witnesses
 from .graphs.dag import Dag as Dag
@@ -30,12 +28,9 @@ from .graphs.equivalence import immoralities as immoralities
 from .graphs.equivalence import skeleton as skeleton
 from .graphs.independence import d_separated as d_separated
 from .graphs.partial import PartiallyDirectedGraph as PartiallyDirectedGraph
-from .graphs.perfect_map import PerfectMap as PerfectMap
 from .inference.result import Bounds as Bounds
 from .inference.result import Interval as Interval
 from .inference.witness import Witness as Witness
-from .multinomial.estimate import RowEstimate as RowEstimate
-from .multinomial.estimate import compare_estimates as compare_estimates
 from .multinomial.estimate import estimate as estimate
 from .networks.base import CredalNetwork as CredalNetwork
 from .networks.bayesian import BayesianNetwork as BayesianNetwork
@@ -46,8 +41,8 @@ from .networks.global_idm import ExtremeIDM as ExtremeIDM
 from .networks.global_idm import GlobalIDM as GlobalIDM
 from .networks.issdm import GlobalISSDM as GlobalISSDM
 from .networks.likelihood_cut import LikelihoodCut as LikelihoodCut
-from .networks.local_idm import LocalIDM as LocalIDM
 from .networks.local_models import LocalBoundedIDM as LocalBoundedIDM
+from .networks.local_models import LocalIDM as LocalIDM
 from .networks.local_models import LocalISSDM as LocalISSDM
 from .networks.maximum_entropy import maximum_entropy as maximum_entropy
 from .networks.precise import BDeuPrior as BDeuPrior
@@ -55,7 +50,6 @@ from .networks.precise import Laplace as Laplace
 from .networks.precise import LocalPrior as LocalPrior
 from .networks.precise import MaximumLikelihood as MaximumLikelihood
 from .networks.precise import PriorNetwork as PriorNetwork
-from .networks.prior_polytope import PriorPolytope as PriorPolytope
 from .networks.rows import LinearConstraints as LinearConstraints
 from .networks.rows import LinearVacuous as LinearVacuous
 from .networks.rows import ProbabilityIntervals as ProbabilityIntervals

@@ -105,6 +105,16 @@ def test_every_command_and_flag_is_documented():
     assert {flag for flag in flags if flag.startswith("--")} - mentioned == set()
 
 
+def test_the_public_names_are_those_of_the_api_page():
+    pages = text_of("docs/python-api.md").split("\n## credalopt_solvers\n")
+    for package, page in zip(("credalopt", "credalopt_solvers"), pages, strict=True):
+        rows = "".join(re.findall(r"^\| Name \|.*\n((?:\|.*\n)+)", page, re.MULTILINE))
+        names = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (.*?) \|", rows, re.MULTILINE)))
+        module = import_module(package)
+        assert sorted(names) == sorted(module.__all__)
+        assert [name for name in names if not getattr(module, name).__doc__] == []
+
+
 def test_every_limit_is_documented_with_its_default():
     defined = re.findall(r'= Limit\(\s*"(\w+)",\s*([\d_]+)', " ".join(SOURCES.values()))
     documented = re.findall(r"`CREDALOPT_MAX_(\w+)` \| ([\d,]+) \|", text_of("docs/limits.md"))

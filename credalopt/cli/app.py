@@ -5,21 +5,35 @@ import logging
 import pkgutil
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
 from credalopt.cli import commands
 from credalopt.cli.constraint_options import PairsCommand
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 BAD_INPUT = 2
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"credalopt {version('credalopt')}")
+        raise typer.Exit
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
     @app.callback()
-    def credalopt() -> None:
+    def credalopt(
+        _: Annotated[
+            bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+        ] = False,
+    ) -> None:
         """Learn credal networks from data, and compute certified probability bounds."""
 
     for module in pkgutil.iter_modules(commands.__path__):
@@ -34,14 +48,13 @@ def main(arguments: list[str] | None = None) -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label must not crash a terminal that cannot show it
-    notices = logging.StreamHandler(sys.stderr)
-    logger = logging.getLogger("credalopt")
-    logger.addHandler(notices)
-    logger.setLevel(logging.INFO)
+    handler = logging.StreamHandler(sys.stderr)
+    notices.addHandler(handler)
+    notices.setLevel(logging.INFO)
     try:
         build_app()(arguments, prog_name="credalopt")
     except (InputError, SolverRefusal) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     finally:
-        logger.removeHandler(notices)
+        notices.removeHandler(handler)

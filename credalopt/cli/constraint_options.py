@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from credalopt.cli.lists import split_list
+from credalopt.cli.options import option
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class PairsCommand(TyperCommand):
 
 
 def _pairs(name: str, description: str) -> Any:
-    return typer.Option(name, metavar="A B", help=f"{description} Repeatable.", show_default=False)
+    return option(name, "A B", f"{description} Repeatable.")
 
 
 @dataclass(frozen=True)

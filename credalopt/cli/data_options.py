@@ -5,19 +5,19 @@ def command(data: str, reading: DataOptions) -> None:
     dataset = reading.read(data, graph)
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from credalopt.cli.lists import split_list
-from credalopt.support.errors import InputError
+from credalopt.cli.options import option
+from credalopt.support.errors import InputError, flag
 
 if TYPE_CHECKING:
     from credalopt.data.dataset import Dataset
     from credalopt.data.preparation import Bins, Declarations
     from credalopt.data.table import Table
+    from credalopt.structure.parent_sets import ParentSets
 
 
 class MissingValues(StrEnum):
@@ -32,36 +32,32 @@ class LetterCase(StrEnum):
     keep = "keep"
 
 
-def _flag(name: str, metavar: str | None, description: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=description, show_default=False)
-
-
 @dataclass(frozen=True)
 class DataOptions:
     """Each field is one flag."""
 
     header: Annotated[
         bool | None,
-        _flag("--header/--no-header", None, "Whether the first row holds names. If not, they are 0, 1, ..."),
+        option("--header/--no-header", None, "Whether the first row holds names. If not, they are 0, 1, ..."),
     ] = None
     missing: Annotated[
-        MissingValues | None, _flag("--missing", None, "What to do about missing values. Default: refuse.")
+        MissingValues | None, option("--missing", None, "What to do about missing values. Default: refuse.")
     ] = None
-    na: Annotated[list[str] | None, _flag("--na", "MARKER", "Also read this as missing. Repeatable.")] = None
-    columns: Annotated[list[str] | None, _flag("--columns", "A,B", "Keep only these columns.")] = None
-    drop: Annotated[list[str] | None, _flag("--drop", "A,B", "Leave these columns out.")] = None
-    weights: Annotated[str | None, _flag("--weights", "COLUMN", "The column that counts each row.")] = None
+    na: Annotated[list[str] | None, option("--na", "MARKER", "Also read this as missing. Repeatable.")] = None
+    columns: Annotated[list[str] | None, option("--columns", "A,B", "Keep only these columns.")] = None
+    drop: Annotated[list[str] | None, option("--drop", "A,B", "Leave these columns out.")] = None
+    weights: Annotated[str | None, option("--weights", "COLUMN", "The column that counts each row.")] = None
     bins: Annotated[
         list[str] | None,
-        _flag("--bins", "BINS", "Discretise: 4 (each continuous column), age=4, or age=30,50 (cuts). Repeatable."),
+        option("--bins", "BINS", "Discretise: 4 (each continuous column), age=4, or age=30,50 (cuts). Repeatable."),
     ] = None
-    case: Annotated[LetterCase, _flag("--case", None, "For labels such as yes and Yes. Default: refuse.")] = (
+    case: Annotated[LetterCase, option("--case", None, "For labels such as yes and Yes. Default: refuse.")] = (
         LetterCase.refuse
     )
-    separator: Annotated[str | None, _flag("--separator", "CHAR", "A character, tab or space. Default: found.")] = None
-    encoding: Annotated[str | None, _flag("--encoding", "NAME", "Such as cp1250. Default: found.")] = None
-    sheet: Annotated[str | None, _flag("--sheet", "NAME", "The sheet of a workbook. Default: the first.")] = None
-    skip: Annotated[int, _flag("--skip", "LINES", "Skip so many lines above the table.")] = 0
+    separator: Annotated[str | None, option("--separator", "CHAR", "A character, tab or space. Default: found.")] = None
+    encoding: Annotated[str | None, option("--encoding", "NAME", "Such as cp1250. Default: found.")] = None
+    sheet: Annotated[str | None, option("--sheet", "NAME", "The sheet of a workbook. Default: the first.")] = None
+    skip: Annotated[int, option("--skip", "LINES", "Skip so many lines above the table.")] = 0
 
     @property
     def missing_markers(self) -> list[str]:
@@ -93,6 +89,20 @@ class DataOptions:
             "skip": self.skip,
         }
         return read_data(path, **options | overrides)
+
+    def read_data_or_scores(self, path: str) -> "Dataset | ParentSets":
+        from credalopt.formats.jaakkola import is_score_file, read_scores
+
+        if not is_score_file(path):
+            return self.read(path)
+        return read_scores(path, encoding=self.encoding_alone(f"{path} holds scores"))
+
+    def encoding_alone(self, reason: str) -> str | None:
+        """For a file that holds no records, to which no other flag applies."""
+        for field in fields(self):
+            if field.name != "encoding" and getattr(self, field.name) != field.default:
+                raise InputError(f"{reason}, so {flag(field.name)} and the other flags for data do not apply.")
+        return self.encoding
 
 
 def _parse_bins(texts: list[str]) -> "Bins":

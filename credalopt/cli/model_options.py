@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from credalopt.networks.catalog import DEFAULT_MODEL, ESTIMATORS, flag, make_estimator
-from credalopt.support.errors import InputError
+from credalopt.networks.catalog import DEFAULT_MODEL, ESTIMATORS, make_estimator
+from credalopt.support.errors import InputError, flag
 
 if TYPE_CHECKING:
     from credalopt.networks.estimator import Estimator

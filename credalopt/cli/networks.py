@@ -1,6 +1,5 @@
 """From a command's DATA or NETWORK argument to a network."""
 
-import logging
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +11,7 @@ from credalopt.cli.graph_sets import fit_graph_set
 from credalopt.cli.model_options import ModelOptions
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -59,7 +59,8 @@ class NetworkOptions:
                 raise InputError(
                     f"{source} is a network already, so {flags[0]} does not apply. Give a data file instead."
                 )
-            network = read_network(source, row_order=self.row_order.value)
+            encoding = reading.encoding_alone(f"{source} is a network already")
+            network = read_network(source, row_order=self.row_order.value, encoding=encoding)
         elif self.graph is None:
             estimator, data = model.estimator(), reading.read(source)
             deadline = Deadline(time_limit)
@@ -91,7 +92,7 @@ def _learn_graph(data: "Dataset", deadline: Deadline, jobs: int | None) -> "nx.D
 
     learned = learn_structure(data, time_limit=deadline.within(_LEARNING_SHARE * deadline.remaining), jobs=jobs)
     quality = "proved best" if learned.exact else "the best found in the time, not proved best"
-    logging.getLogger("credalopt").info(
+    notices.info(
         "No --graph was given, so one was learned (BDeu, ess 1, at most 3 parents; %s): %s",
         quality,
         format_model_string(learned.graph),

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,3 +11,8 @@ TimeLimit = Annotated[
 ]
 Jobs = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Cores to use. Default: all.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
+
+
+def option(name: str, metavar: str | None, description: str) -> Any:
+    """A flag whose description states its default."""
+    return typer.Option(name, metavar=metavar, help=description, show_default=False)

@@ -10,10 +10,11 @@ import numpy as np
 
 from credalopt.data.labels import as_label, as_number
 from credalopt.data.places import excerpt
-from credalopt.data.table import MISSING, MISSING_STATE, Column, notices
+from credalopt.data.table import MISSING, MISSING_STATE, Column
 from credalopt.data.variables import STATES
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 
 def numbers_of(column: Column, place: Callable[[int], str]) -> Floats:

@@ -11,10 +11,11 @@ from credalopt.data.bins import binned, cuts_behind, numbers_of
 from credalopt.data.labels import Spellings, as_label, as_number
 from credalopt.data.screening import is_continuous, notice_counts, refuse_totals, screen
 from credalopt.data.states import with_declared_states, with_observed_states
-from credalopt.data.table import MISSING, MISSING_STATE, Column, Table, notices
+from credalopt.data.table import GAP_MARKERS, MISSING, MISSING_STATE, Column, Table
 from credalopt.data.variables import Variable
 from credalopt.support.arrays import Codes, Flags, Floats
 from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -23,8 +24,6 @@ Missing = Literal["refuse", "drop", "state", "keep"]
 Case = Literal["refuse", "merge", "keep"]
 Bins: TypeAlias = int | Mapping[str, int | Sequence[float]]
 Declarations: TypeAlias = "nx.DiGraph[Any] | Iterable[Variable] | Mapping[str, Iterable[object]]"
-
-_GAPS = ("", "?")
 
 
 class Preparation(TypedDict, total=False):
@@ -64,18 +63,18 @@ def prepare(
     chosen = _choose(table, wanted, [*_labels(drop), *([] if weights is None else [as_label(weights)])], graph_nodes)
     record_weights = table.weights
     if weights is not None:
-        record_weights = _weights(_find(table, [as_label(weights)])[0], table.place)
+        record_weights = weights_in(_find(table, [as_label(weights)])[0], table.place)
         refuse_totals([column for column in chosen if column.name not in declared], record_weights, table.place)
         record_weights *= 1.0 if table.weights is None else table.weights
     elif not table.screened:
         notice_counts(table.columns)
     named_bins = _named_bins(table, bins)
-    markers = {*(() if table.screened else _GAPS), *_labels(na)}
+    markers = {*(() if table.screened else GAP_MARKERS), *_labels(na)}
 
     prepared = []
     for column in chosen:
         own_states = _states_for(column, declared)
-        column = _with_gaps(replace(column, states=own_states), markers)
+        column = replace(column, states=own_states).with_gaps(markers)
         cuts = _cuts(column, named_bins.get(column.name), bins)
         if cuts is not None:
             column = binned(column, cuts, table.place, record_weights)
@@ -158,8 +157,8 @@ def _choose(table: Table, wanted: list[str] | None, dropped: list[str], graph_no
     return chosen
 
 
-def _weights(column: Column, place: Callable[[int], str]) -> Floats:
-    weights = numbers_of(_with_gaps(replace(column, states=None), set(_GAPS)), place)
+def weights_in(column: Column, place: Callable[[int], str]) -> Floats:
+    weights = numbers_of(replace(column, states=None).with_gaps(GAP_MARKERS), place)
     if not (weights >= 0).all():
         record = int(np.argmin(weights >= 0))
         raise InputError(f"{place(record)}: The count in column {column.name!r} must be a number of 0 or more.")
@@ -182,11 +181,6 @@ def _cuts(column: Column, own: int | Sequence[float] | None, bins: Bins | None) 
     if own is None and isinstance(bins, int) and column.states is None and is_continuous(column):
         return bins
     return own
-
-
-def _with_gaps(column: Column, markers: set[str]) -> Column:
-    gaps = markers.difference(column.states or ())
-    return column.relabelled([None if label in gaps else label for label in column.labels])
 
 
 def _settle_gaps(

@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from credalopt.data.labels import as_number, folded
-from credalopt.data.table import MISSING, Column, notices
+from credalopt.data.table import MISSING, Column
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 # Past _MANY labels, a column of fractions or of unique labels is surely no set of states. Past _SEVERAL, it may not be.
 _SEVERAL = 9

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 
 from credalopt.data.labels import Spellings, as_number, folded, in_order, plain, without_zero_decimals
 from credalopt.data.places import excerpt
-from credalopt.data.table import Column, notices
+from credalopt.data.table import Column
 from credalopt.data.variables import STATES
 from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.notices import notices
 
 # Words that are this rare among numbers are more likely slips than states.
 _STRAY_SHARE = 0.05

@@ -1,7 +1,6 @@
 """Columns of labels as a file or a DataFrame holds them, before any choice about how to read them."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,8 @@ if TYPE_CHECKING:
 
 MISSING = -1
 MISSING_STATE = "missing"
-notices = logging.getLogger("credalopt")
+#: The labels that mark a missing value, unless they are declared as states.
+GAP_MARKERS = frozenset({"", "?"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,11 @@ class Column:
         indices: dict[str | None, int] = {label: index for index, label in enumerate(labels)}
         recoding = np.array([indices.get(label, MISSING) for label in (*meanings, None)], dtype=np.int32)
         return replace(self, labels=labels, codes=recoding[self.codes])
+
+    def with_gaps(self, markers: Collection[str]) -> "Column":
+        """With a missing value in place of each of these labels that is no declared state."""
+        gaps = set(markers).difference(self.states or ())
+        return self.relabelled([None if label in gaps else label for label in self.labels])
 
     def as_seen(self) -> "Column":
         """With only the labels that some record holds."""

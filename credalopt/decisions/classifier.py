@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from credalopt.data.dataset import Dataset
-from credalopt.data.table import notices, table_from_frame
+from credalopt.data.table import table_from_frame
 from credalopt.decisions.evaluation import cross_validate
 from credalopt.decisions.frames import as_frame, as_series, labelled_records
 from credalopt.decisions.prediction import ClassSets
@@ -22,6 +22,7 @@ from credalopt.networks.estimator import Estimator
 from credalopt.support.arrays import Codes, Flags, Floats
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 
 class CredalClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -55,8 +55,7 @@ class _Pairs:
 
 
 def has_closed_test(estimator: Estimator[Any]) -> bool:
-    plain = getattr(estimator, "polytope", "exact") == "exact" and not getattr(estimator, "constraints", None)
-    return plain and estimator.name in ("global-idm", "bounded-idm", "extreme-idm")
+    return estimator.is_plain and estimator.name in ("global-idm", "bounded-idm", "extreme-idm")
 
 
 class ClosedTest:

@@ -1,6 +1,5 @@
 """The classes that are left for each of many records: closed tests first, and a search for the rest."""
 
-import logging
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.support.arrays import Codes, Flags, Floats, Ints
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import ImpossibleEvidenceError
+from credalopt.support.notices import notices
 
 _CELLS_IN_A_BLOCK = 1_000_000
 _MOST_COMPLETIONS = 512
@@ -28,8 +28,6 @@ _LEAST_SECONDS_FOR_BOUNDS = 0.2
 # A hard record waits for the others after its turn. Only so many wait, since each holds its searches.
 _SECONDS_IN_A_TURN = 0.05
 _MOST_WAITING = 200
-
-notices = logging.getLogger("credalopt")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,18 +1,19 @@
 """Read the records to classify in the states of the training data, whatever labels they hold."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from credalopt.data.bins import binned, cuts_behind, numbers_of
+from credalopt.data.bins import binned, cuts_behind
 from credalopt.data.labels import Spellings, as_number
 from credalopt.data.places import excerpt
-from credalopt.data.table import MISSING, MISSING_STATE, Column, Table, notices
+from credalopt.data.preparation import weights_in
+from credalopt.data.table import GAP_MARKERS, MISSING, MISSING_STATE, Column, Table
 from credalopt.data.variables import Variable
 from credalopt.support.arrays import Codes, Flags, Floats
 from credalopt.support.errors import InputError, unknown_name
-
-_GAPS = ("", "?")
+from credalopt.support.notices import notices
 
 
 def find_column(table: Table, name: str) -> Column | None:
@@ -35,7 +36,7 @@ def feature_codes(
         if column is None:
             error = unknown_name("column", variable.name, (column.name for column in table.columns))
             raise InputError(f"{error} The classifier needs it; where it is not known, leave its cells empty.")
-        column = _in_bins(_with_gaps(column, variable.states, na), variable, table)
+        column = _read_as(variable, column, table, na)
         states = _states_of(column, variable)
         codes[:, node] = column.relabelled(states, variable.states).codes
         if gaps_are_states and MISSING_STATE in variable.states:
@@ -55,7 +56,7 @@ def class_codes(table: Table, target: Variable, *, na: Iterable[str] = ()) -> Co
     column = find_column(table, target.name)
     if column is None:
         return None
-    column = _in_bins(_with_gaps(column, target.states, na), target, table)
+    column = _read_as(target, column, table, na)
     states = _states_of(column, target)
     for label in (label for label, state in zip(column.labels, states, strict=True) if state is None):
         notices.warning("The training data lacks the class %s, so its records count as errors.", excerpt(label))
@@ -66,25 +67,17 @@ def class_codes(table: Table, target: Variable, *, na: Iterable[str] = ()) -> Co
 def record_weights(table: Table, name: str | None) -> Floats | None:
     """How many times each record counts, if the table has the column `name`."""
     column = None if name is None else find_column(table, name)
-    if column is None:
-        return None
-    weights = numbers_of(column, table.place)
-    for record in np.flatnonzero(weights < 0):
-        raise InputError(f"{table.place(int(record))}: The count in column {name!r} must be a number of 0 or more.")
-    return weights
+    return None if column is None else weights_in(column, table.place)
 
 
 def complete_records(table: Table) -> Flags:
-    present = [_with_gaps(column, column.states or (), ()).codes != MISSING for column in table.columns]
+    present = [column.with_gaps(GAP_MARKERS).codes != MISSING for column in table.columns]
     return np.asarray(np.all(present, axis=0))
 
 
-def _with_gaps(column: Column, states: Iterable[str], na: Iterable[str]) -> Column:
-    gaps = {*_GAPS, *na}.difference(states)
-    return column.relabelled([None if label in gaps else label for label in column.labels]).as_seen()
-
-
-def _in_bins(column: Column, variable: Variable, table: Table) -> Column:
+def _read_as(variable: Variable, column: Column, table: Table, na: Iterable[str]) -> Column:
+    """With its gaps marked, and its numbers in the variable's bins."""
+    column = replace(column, states=variable.states).with_gaps({*GAP_MARKERS, *na}).as_seen()
     cuts = cuts_behind(variable.states)
     if cuts and any(as_number(label) is not None for label in column.labels):
         return binned(column, cuts, table.place, None)

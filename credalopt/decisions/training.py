@@ -9,7 +9,7 @@ import numpy as np
 
 from credalopt.data.dataset import Dataset, as_dataset
 from credalopt.data.preparation import Missing
-from credalopt.data.table import MISSING, notices
+from credalopt.data.table import MISSING
 from credalopt.data.variables import Variable
 from credalopt.decisions.choice import OPTIONS
 from credalopt.decisions.contests import criterion_named
@@ -17,12 +17,13 @@ from credalopt.decisions.prediction import Predictor, log_posteriors
 from credalopt.graphs.dag import Dag
 from credalopt.inference.search import Settings
 from credalopt.networks.bayesian import BayesianNetwork
-from credalopt.networks.counts import FamilyCounts, GraphLike, count_families
+from credalopt.networks.counts import FamilyCounts, GraphLike, count_families, count_on
 from credalopt.networks.estimator import Estimator
 from credalopt.networks.precise import BDeuPrior, Laplace
 from credalopt.support.arrays import Codes, Flags, Ints
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.notices import notices
 from credalopt.support.workers import worker_count
 
 if TYPE_CHECKING:
@@ -116,10 +117,10 @@ class Recipe:
         if has_gaps and dag != naive:
             raise _needs_naive_graph()
         records = data.with_states(dag.variables)
-        counts = _counts(records, dag)
+        counts = count_on(dag, records)
         network = self.estimator.fit_counts(counts)
         predictor = Predictor(network, node, self.criterion, Settings(self.solver), worker_count(self.jobs))
-        return Trained(predictor, counts, counts if dag == naive else _counts(records, naive))
+        return Trained(predictor, counts, counts if dag == naive else count_on(naive, records))
 
     def _dag(self, data: Dataset, target: str, deadline: Deadline) -> Dag:
         if self.graph == "naive":
@@ -134,12 +135,6 @@ class Recipe:
                 notices.warning("The graph is the best one found in the time allowed, and may not be the best of all.")
             graph = learned.graph
         return count_families(subset(data, (data.codes != MISSING).all(axis=1)), graph).dag
-
-
-def _counts(records: Dataset, dag: Dag) -> FamilyCounts:
-    """Each family is counted over the records that have all of it."""
-    families = ([dag.names[member] for member in dag.family(node)] for node in range(len(dag)))
-    return FamilyCounts(dag, tuple(map(records.counts, families)))
 
 
 def naive_graph(variables: tuple[Variable, ...], target: int) -> Dag:

@@ -13,7 +13,7 @@ from credalopt.data.dataset import Dataset, as_dataset
 from credalopt.data.labels import as_label
 from credalopt.data.places import located
 from credalopt.data.preparation import Preparation, prepare
-from credalopt.data.table import Table, notices
+from credalopt.data.table import Table
 from credalopt.formats.arff import parse_arff
 from credalopt.formats.dat import parse_dat
 from credalopt.formats.delimited import parse_delimited
@@ -21,6 +21,7 @@ from credalopt.formats.files import FilePath, decoded, read_bytes, suffix_of, wr
 from credalopt.formats.rows import check_cells, numbered_lines
 from credalopt.formats.xlsx import EXCEL_ROWS, parse_xlsx, write_xlsx
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from credalopt.data.table import Table, notices
+from credalopt.data.table import Table
 from credalopt.formats.layout import HEAD_ROWS, table_from_sheet
 from credalopt.formats.rows import Line, Row
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 _SEPARATORS = ",;\t|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from credalopt.data.places import excerpt
 from credalopt.data.variables import as_label
-from credalopt.formats.graph_json import checked_graph
+from credalopt.graphs.dag import checked_graph
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import logging
 import math
 import os
 import shutil
@@ -16,6 +15,7 @@ from typing import TextIO
 
 from credalopt.support.errors import InputError, unknown_name
 from credalopt.support.limits import Limit
+from credalopt.support.notices import notices
 
 FilePath = str | os.PathLike[str]
 
@@ -95,8 +95,17 @@ def _encoding_of(content: bytes, path: FilePath) -> str:
             "Save it as UTF-8, or name its --encoding."
         )
     if match.encoding == "cp1252":
-        logging.getLogger("credalopt").warning("Read %s as Windows-1252. If labels look wrong, save it as UTF-8.", path)
+        notices.warning("Read %s as Windows-1252. If labels look wrong, save it as UTF-8.", path)
     return match.encoding
+
+
+def check_output(path: FilePath, *inputs: FilePath) -> None:
+    """Refuse, before work that may be long, a file that has no folder or would replace one of the `inputs`."""
+    target, *others = (Path(os.path.expanduser(name)).resolve() for name in (path, *inputs))
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no such folder.")
+    if target in others:
+        raise InputError(f"Cannot write {path}: it is the input. Name another file.")
 
 
 @contextmanager

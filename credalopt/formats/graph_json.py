@@ -1,13 +1,13 @@
 """A graph as JSON: `parents` for each variable and, where they are known, its `states`."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from credalopt.data.variables import VARIABLES, Variable, as_label
-from credalopt.graphs.dag import Dag
-from credalopt.structure.parent_sets import graph_from_parents
-from credalopt.support.errors import InputError, unknown_name
+from credalopt.data.variables import as_label
+from credalopt.formats.json_text import check_version, parse_json
+from credalopt.graphs.dag import checked_graph
+from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -33,40 +33,11 @@ def format_graph_json(graph: "nx.DiGraph[Any]") -> str:
 
 def parse_graph_json(text: str) -> "nx.DiGraph[str]":
     """Also reads what `credalopt learn --json` prints, which has the same `parents`."""
-    try:
-        stored = json.loads(text, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        raise InputError(f"Line {error.lineno}, column {error.colno}: this is not JSON ({error.msg}).") from None
-    except InputError:
-        raise
-    except (RecursionError, ValueError):
-        raise InputError("This is no graph file: it is nested too deeply, or holds too long a number.") from None
+    stored = parse_json(text)
     if not isinstance(stored, dict) or stored.get("format", FORMAT) != FORMAT or "parents" not in stored:
         raise InputError('This is no graph file. Write one with `credalopt learn --output`, or list the "parents".')
-    if (version := stored.get("version", VERSION)) != VERSION:
-        raise InputError(f"The graph has version {version}; this credalopt reads version {VERSION}. Upgrade credalopt.")
+    check_version(stored.get("version", VERSION), VERSION, "The graph")
     return checked_graph(_lists_of_labels(stored, "parents"), _lists_of_labels(stored, "states"))
-
-
-def checked_graph(parents: Mapping[str, Sequence[str]], states: Mapping[str, Sequence[str]]) -> "nx.DiGraph[str]":
-    """The graph of a file, unless it has a cycle or an unknown name."""
-    if not parents:
-        raise InputError("The graph has no variables.")
-    VARIABLES.check(len(parents), "The graph")
-    for name in states:
-        if name not in parents:
-            raise unknown_name("variable", name, parents)
-    Dag.from_parents((Variable.numbered(name, 1) for name in parents), parents)
-    return graph_from_parents(parents, [Variable(name, tuple(own)) for name, own in states.items()])
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    entries: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in entries:
-            raise InputError(f"The key {key!r} comes twice. Give it once.")
-        entries[key] = value
-    return entries
 
 
 def _lists_of_labels(stored: dict[str, Any], key: str) -> dict[str, list[str]]:

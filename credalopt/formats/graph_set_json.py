@@ -10,7 +10,8 @@ import numpy as np
 from credalopt.data.places import located
 from credalopt.data.variables import Variable
 from credalopt.formats.files import FilePath, read_text, write_text
-from credalopt.formats.model_json import estimator_to_dict, parameters_from_dict
+from credalopt.formats.json_text import check_version, parse_json
+from credalopt.formats.model_json import GENERALISED_FORMAT, estimator_to_dict, parameters_from_dict
 from credalopt.graphs.batch import GraphBatch
 from credalopt.networks.catalog import make_estimator
 from credalopt.networks.estimator import Estimator
@@ -22,7 +23,6 @@ from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
 
 SET_FORMAT = "credalopt-graph-set"
-NETWORK_FORMAT = "credalopt-generalised-model"
 VERSION = 1
 
 
@@ -50,7 +50,7 @@ def read_graph_set(path: FilePath) -> GraphSet:
 
 def parse_graph_set(text: str) -> GraphSet:
     with _refusing_damage():
-        stored = json.loads(text)
+        stored = parse_json(text)
         _check_format(stored, SET_FORMAT)
         names, variables, graphs = _graphs_from_dict(stored)
         scores = np.array(stored["scores"], dtype=float).reshape(len(graphs))
@@ -79,7 +79,7 @@ def parse_graph_set(text: str) -> GraphSet:
 
 def network_to_dict(network: GeneralisedNetwork) -> dict[str, Any]:
     return {
-        "format": NETWORK_FORMAT,
+        "format": GENERALISED_FORMAT,
         "version": VERSION,
         "complete": network.complete,
         **_graphs_to_dict(network.dag.names, network.dag.variables, network.graphs),
@@ -91,7 +91,7 @@ def network_to_dict(network: GeneralisedNetwork) -> dict[str, Any]:
 
 def network_from_dict(stored: Mapping[str, Any]) -> GeneralisedNetwork:
     with _refusing_damage():
-        _check_format(stored, NETWORK_FORMAT)
+        _check_format(stored, GENERALISED_FORMAT)
         _, variables, graphs = _graphs_from_dict(stored)
         if variables is None:
             raise ValueError("the variables have no states")
@@ -117,8 +117,7 @@ def _refusing_damage() -> Iterator[None]:
 def _check_format(stored: object, expected: str) -> None:
     if not isinstance(stored, dict) or stored.get("format") != expected:
         raise InputError(f'This is no set of graphs: it lacks "format": "{expected}".')
-    if stored["version"] != VERSION:
-        raise InputError(f"The set has version {stored['version']}; this credalopt reads {VERSION}. Upgrade credalopt.")
+    check_version(stored["version"], VERSION, "The set")
 
 
 def _graphs_to_dict(names: Sequence[str], variables: Sequence[Variable] | None, graphs: GraphBatch) -> dict[str, Any]:

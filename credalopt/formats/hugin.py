@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
-from credalopt.data.table import notices
 from credalopt.data.variables import STATES, Variable
 from credalopt.formats.tables import Declarations, Family, network_from_runs, spelled
 from credalopt.formats.tokens import NESTING, QUOTED, Place, Tokens, quoted
 from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 # An expression is skipped whole: its table is in `data`.
 _WORDS = re.compile(rf'%.*|,|model_data\s*+=(?>{QUOTED}|[^;"])*+;?|({QUOTED}|[^\s{{}}();,|="%]++|\S)')

@@ -9,10 +9,11 @@ from itertools import chain, islice
 from credalopt.data.labels import as_number
 from credalopt.data.places import excerpt
 from credalopt.data.screening import NAMES_OF_TOTALS
-from credalopt.data.table import Column, Table, notices
+from credalopt.data.table import Column, Table
 from credalopt.data.variables import VARIABLES
 from credalopt.formats.rows import Row, table_from_rows
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 HEAD_ROWS = 100
 

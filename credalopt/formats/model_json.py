@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
 
 from credalopt.data.variables import Variable
+from credalopt.formats.json_text import check_version, parse_json
 from credalopt.graphs.dag import Dag
 from credalopt.networks.base import CredalNetwork
 from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.networks.catalog import make_estimator, parameters_of
 from credalopt.networks.counts import FamilyCounts
 from credalopt.networks.estimator import Estimator
+from credalopt.networks.generalised import GeneralisedNetwork
 from credalopt.networks.separate import SeparateNetwork
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
@@ -21,9 +22,8 @@ from credalopt.support.errors import InputError
 FORMAT = "credalopt-model"
 VERSION = 1
 
-#: The kinds of network that have a JSON format of their own: its "format" value, and the module of this package
-#: whose `network_to_dict` and `network_from_dict` write and read it.
-OWN_FORMATS: dict[str, tuple[str, str]] = {"generalised": ("credalopt-generalised-model", "graph_set_json")}
+#: The format of a network on a set of graphs, which graph_set_json writes and reads.
+GENERALISED_FORMAT = "credalopt-generalised-model"
 
 _JSON_TYPES: dict[type, str] = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
 _Value = TypeVar("_Value")
@@ -42,19 +42,15 @@ def format_model(network: CredalNetwork) -> str:
 
 
 def parse_model(text: str) -> CredalNetwork:
-    try:
-        stored = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"Line {error.lineno}, column {error.colno}: this is not JSON ({error.msg}).") from None
-    except (RecursionError, ValueError):
-        raise InputError("This is no model file: it is nested too deeply, or holds too long a number.") from None
-    return model_from_dict(stored)
+    return model_from_dict(parse_json(text))
 
 
 def model_to_dict(network: CredalNetwork) -> dict[str, Any]:
     """Plain JSON values. A fitted network is stored as its estimator and its counts, and any other by its tables."""
-    if network.kind in OWN_FORMATS:
-        return dict(import_module(f"credalopt.formats.{OWN_FORMATS[network.kind][1]}").network_to_dict(network))
+    if isinstance(network, GeneralisedNetwork):
+        from credalopt.formats.graph_set_json import network_to_dict
+
+        return network_to_dict(network)
     dag = network.dag
     stored: dict[str, Any] = {"format": FORMAT, "version": VERSION}
     if network.estimator is not None and network.counts is not None:
@@ -76,14 +72,13 @@ def model_to_dict(network: CredalNetwork) -> dict[str, Any]:
 def model_from_dict(stored: object) -> CredalNetwork:
     """The inverse of `model_to_dict`."""
     stated = stored.get("format") if isinstance(stored, dict) else None
-    for own_format, module in OWN_FORMATS.values():
-        if stated == own_format:
-            network: CredalNetwork = import_module(f"credalopt.formats.{module}").network_from_dict(stored)
-            return network
+    if stated == GENERALISED_FORMAT and isinstance(stored, dict):
+        from credalopt.formats.graph_set_json import network_from_dict
+
+        return network_from_dict(stored)
     if stated != FORMAT or not isinstance(stored, dict):
         raise InputError(f'This is no model file: it lacks "format": "{FORMAT}". Write one with `credalopt fit`.')
-    if (version := _field(stored, "version", int, "The model")) != VERSION:
-        raise InputError(f"The model has version {version}; this credalopt reads version {VERSION}. Upgrade credalopt.")
+    check_version(_field(stored, "version", int, "The model"), VERSION, "The model")
     model, entries = _field(stored, "model", str, "The model"), _field(stored, "variables", list, "The model")
     dag = _dag(entries)
     named = list(zip(dag.names, entries, strict=True))

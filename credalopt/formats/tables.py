@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from credalopt.data.places import located
-from credalopt.data.table import notices
 from credalopt.data.variables import VARIABLES, Variable
 from credalopt.formats.tokens import Place
 from credalopt.graphs.dag import Dag
 from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.notices import notices
 
 _SILENT_MISS = 1e-6
 _LARGEST_MISS = 0.01 + 1e-12

@@ -3,13 +3,13 @@
 import math
 import re
 
-from credalopt.data.table import notices
 from credalopt.data.variables import NETWORK_ITEMS, VARIABLES, Variable
 from credalopt.formats.tables import Declarations, Family, network_from_runs, spelled
 from credalopt.formats.tokens import Tokens
 from credalopt.graphs.dag import Dag
 from credalopt.networks.bayesian import BayesianNetwork
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 _WORDS = re.compile(r"#.*|//.*|([^\s#]+)")
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from credalopt.data.places import located
 from credalopt.formats.files import FilePath, read_text, write_text
+from credalopt.formats.json_text import check_version, parse_json
 from credalopt.formats.model_json import model_from_dict, model_to_dict
 from credalopt.graphs.dag import Dag
 from credalopt.inference.elimination import payoff_weights
@@ -87,7 +88,7 @@ def read_witnesses(path: FilePath) -> SavedWitnesses:
     text = read_text(path)
     with located(str(path)):
         try:
-            return _parse(json.loads(text))
+            return _parse(parse_json(text))
         except InputError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError) as error:
@@ -108,10 +109,7 @@ def _network(witness: Witness) -> dict[str, Any]:
 def _parse(stored: Any) -> SavedWitnesses:
     if stored["format"] != FORMAT:
         raise ValueError(f"its format is {stored['format']!r}")
-    if stored["version"] != VERSION:
-        raise InputError(
-            f"The file has version {stored['version']}; this credalopt reads version {VERSION}. Upgrade it."
-        )
+    check_version(stored["version"], VERSION, "The file")
     network, claims = model_from_dict(stored["model"]), {}
     payoffs = build_query(network.dag, **stored["question"]).payoffs
     for claim in stored["witnesses"]:

@@ -9,11 +9,12 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from credalopt.data.labels import as_label
-from credalopt.data.table import Table, notices
+from credalopt.data.table import Table
 from credalopt.formats.files import FILE_BYTES, FilePath, atomic_path
 from credalopt.formats.layout import HEAD_ROWS, table_from_sheet
 from credalopt.formats.rows import DATA_CELLS, Row
 from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     from openpyxl import Workbook

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from typing import TYPE_CHECKING
 
-from credalopt.data.variables import Variable, as_label
+from credalopt.data.variables import VARIABLES, Variable, as_label
 from credalopt.support.errors import InputError, unknown_name
 from credalopt.support.limits import TABLE_CELLS
 
@@ -85,6 +85,10 @@ class Dag:
     def shape(self, node: int) -> tuple[int, ...]:
         return tuple(self.sizes[member] for member in self.family(node))
 
+    def check_table_count(self, tables: int) -> None:
+        if tables != len(self):
+            raise InputError(f"There are {tables} tables for {len(self)} variables.")
+
     def configurations(self, nodes: Sequence[int]) -> Iterator[tuple[str, ...]]:
         """The labels of each joint state of `nodes`, the last changing fastest."""
         return product(*(self.variables[node].states for node in nodes))
@@ -99,10 +103,28 @@ class Dag:
 
     def to_graph(self) -> "nx.DiGraph[str]":
         """A networkx graph whose nodes declare their states, in the attribute "states"."""
-        import networkx as nx
+        parents = ([self.names[parent] for parent in own] for own in self.parents)
+        return graph_from_parents(dict(zip(self.names, parents, strict=True)), self.variables)
 
-        graph: nx.DiGraph[str] = nx.DiGraph()
-        graph.add_nodes_from((variable.name, {"states": variable.states}) for variable in self.variables)
-        for child, parents in zip(self.names, self.parents, strict=True):
-            graph.add_edges_from((self.names[parent], child) for parent in parents)
-        return graph
+
+def graph_from_parents(parents: Mapping[str, Iterable[str]], variables: Iterable[Variable] | None) -> "nx.DiGraph[str]":
+    """A networkx graph whose nodes carry the attribute "states", where those are known."""
+    import networkx as nx
+
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(parents)
+    graph.add_nodes_from((variable.name, {"states": variable.states}) for variable in variables or ())
+    graph.add_edges_from((parent, child) for child, names in parents.items() for parent in names)
+    return graph
+
+
+def checked_graph(parents: Mapping[str, Sequence[str]], states: Mapping[str, Sequence[str]]) -> "nx.DiGraph[str]":
+    """The graph that a user wrote, unless it has a cycle, a repeated parent or an unknown name."""
+    if not parents:
+        raise InputError("The graph has no variables.")
+    VARIABLES.check(len(parents), "The graph")
+    for name in states:
+        if name not in parents:
+            raise unknown_name("variable", name, parents)
+    Dag.from_parents((Variable.numbered(name, 1) for name in parents), parents)
+    return graph_from_parents(parents, [Variable(name, tuple(own)) for name, own in states.items()])

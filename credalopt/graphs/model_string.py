@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from credalopt.data.places import excerpt
-from credalopt.data.variables import VARIABLES, Variable, as_label
-from credalopt.graphs.dag import Dag
+from credalopt.data.variables import VARIABLES, as_label
+from credalopt.graphs.dag import checked_graph
 from credalopt.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,8 +20,6 @@ _FAMILY = re.compile(rf"\s*+\[\s*+({_NAME})\s*+(?:\|((?>\s*+(?:{_NAME})\s*+:)*+\
 
 def parse_model_string(text: str) -> "nx.DiGraph[str]":
     """Each variable comes once in brackets, with its parents. A name that holds `[]|:` goes in double quotes."""
-    import networkx as nx
-
     parents: dict[str, list[str]] = {}
     position = 0
     while position < len(text) or not parents:
@@ -40,17 +39,16 @@ def parse_model_string(text: str) -> "nx.DiGraph[str]":
             if name not in parents:
                 remedy = "Separate parents with ':'" if "," in name else f"Mend the name, or add [{name}]"
                 raise InputError(f"The model string gives {child!r} the unknown parent {name!r}. {remedy}.")
-    # One state each is enough for the Dag to refuse a cycle or a repeated parent.
-    Dag.from_parents((Variable.numbered(name, 1) for name in parents), parents)
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(parents)
-    graph.add_edges_from((parent, child) for child, names in parents.items() for parent in names)
-    return graph
+    return checked_graph(parents, {})
 
 
 def format_model_string(graph: "nx.DiGraph[Any]") -> str:
-    families = ((_quoted(node), ":".join(map(_quoted, graph.predecessors(node)))) for node in graph)
-    return "".join(f"[{child}|{parents}]" if parents else f"[{child}]" for child, parents in families)
+    return "".join(format_family(node, graph.predecessors(node)) for node in graph)
+
+
+def format_family(child: object, parents: Iterable[object]) -> str:
+    given = ":".join(map(_quoted, parents))
+    return f"[{_quoted(child)}|{given}]" if given else f"[{_quoted(child)}]"
 
 
 def _unquoted(name: str) -> str:

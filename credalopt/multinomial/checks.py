@@ -13,10 +13,6 @@ from credalopt.support.errors import InputError, unknown_name
 _LARGEST_WEIGHT = 1e15
 
 
-def flag(parameter: str) -> str:
-    return "--" + parameter.replace("_", "-")
-
-
 def checked_weights(weights: object, noun: str) -> Floats:
     """One count, or one prior weight, for each state."""
     try:

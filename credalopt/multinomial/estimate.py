@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from credalopt.data.variables import Variable, as_label
 from credalopt.multinomial.catalog import ROW_MODELS, Observations, parameters_taken, row_model_name
-from credalopt.multinomial.checks import checked_channel, checked_number, checked_share, checked_weights, flag
+from credalopt.multinomial.checks import checked_channel, checked_number, checked_share, checked_weights
 from credalopt.multinomial.posterior import Posterior
 from credalopt.multinomial.row_model import Range, RowModel
-from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.errors import InputError, flag, parameter_not_taken, unknown_name
 from credalopt.support.limits import Limit
 from credalopt.support.notebook import html_table
 
@@ -154,8 +154,7 @@ def estimate(
     """
     name = row_model_name(model)
     for parameter in sorted(parameters.keys() - (taken := parameters_taken(name))):
-        remedy = f"It takes {', '.join(map(flag, taken))}." if taken else "It has no parameters."
-        raise InputError(f"The model {name} does not take {flag(parameter)}. {remedy}")
+        raise parameter_not_taken(name, parameter, taken)
     if hasattr(counts, "items"):
         labelled = {as_label(state): count for state, count in counts.items()}
         states = declared = [as_label(state) for state in (labelled if states is None else states)]

@@ -29,8 +29,7 @@ class BayesianNetwork(CredalNetwork):
     kind = "precise"
 
     def __init__(self, dag: Dag, tables: Sequence[ArrayLike]) -> None:
-        if len(tables) != len(dag):
-            raise InputError(f"There are {len(tables)} tables for {len(dag)} variables.")
+        dag.check_table_count(len(tables))
         self.dag = dag
         self.tables = tuple(_checked_table(dag, node, table) for node, table in enumerate(tables))
 

@@ -4,7 +4,8 @@ from dataclasses import MISSING, fields
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.errors import InputError, parameter_not_taken, unknown_name
+from credalopt.support.errors import flag as flag
 
 if TYPE_CHECKING:
     from credalopt.networks.estimator import Estimator
@@ -14,7 +15,7 @@ DEFAULT_MODEL = "global-idm"
 #: Each model's module in this package, and its class.
 ESTIMATORS = {
     "global-idm": ("global_idm", "GlobalIDM"),
-    "local-idm": ("local_idm", "LocalIDM"),
+    "local-idm": ("local_models", "LocalIDM"),
     "extreme-idm": ("global_idm", "ExtremeIDM"),
     "bounded-idm": ("global_idm", "BoundedIDM"),
     "local-bounded-idm": ("local_models", "LocalBoundedIDM"),
@@ -38,8 +39,7 @@ def make_estimator(name: str, /, **parameters: Any) -> "Estimator[Any]":
     taken = {field.name: field for field in fields(estimator_class)}
     for parameter in parameters:
         if parameter not in taken:
-            remedy = f"It takes {', '.join(map(flag, taken))}." if taken else "It has no parameters."
-            raise InputError(f"The model {name} does not take {flag(parameter)}. {remedy}")
+            raise parameter_not_taken(name, parameter, taken)
     for parameter, field in taken.items():
         if parameter not in parameters and field.default is MISSING and field.default_factory is MISSING:
             raise InputError(f"The model {name} needs {flag(parameter)}.")
@@ -50,7 +50,3 @@ def make_estimator(name: str, /, **parameters: Any) -> "Estimator[Any]":
 def parameters_of(estimator: "Estimator[Any]") -> dict[str, Any]:
     """What `make_estimator` needs, besides the name, to make this estimator again."""
     return {field.name: getattr(estimator, field.name) for field in fields(estimator)}  # type: ignore[arg-type]
-
-
-def flag(parameter: str) -> str:
-    return "--" + parameter.replace("_", "-")

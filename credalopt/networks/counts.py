@@ -26,8 +26,7 @@ class FamilyCounts:
     tables: tuple[Floats, ...]
 
     def __post_init__(self) -> None:
-        if len(self.tables) != len(self.dag):
-            raise InputError(f"There are {len(self.tables)} tables of counts for {len(self.dag)} variables.")
+        self.dag.check_table_count(len(self.tables))
         object.__setattr__(self, "tables", tuple(np.asarray(table, dtype=float) for table in self.tables))
         for node, (name, table) in enumerate(zip(self.dag.names, self.tables, strict=True)):
             if table.shape != self.dag.shape(node):
@@ -50,9 +49,18 @@ def count_families(data: "Dataset | pd.DataFrame", graph: GraphLike) -> FamilyCo
         graph = graph.to_graph()
     if not graph.is_directed() or not graph:
         raise InputError("The graph must be a directed graph with at least one variable.")
-    declared = [Variable(name, own["states"]) for name, own in graph.nodes.items() if own.get("states") is not None]
-    records = (as_dataset(data) if isinstance(data, Dataset) else as_dataset(data, states=graph)).with_states(declared)
+    records = records_for(graph, data)
     variables = [records.variables[records.column(name)] for name in graph]
-    dag = Dag.from_parents(variables, {as_label(name): graph.predecessors(name) for name in graph})
+    return count_on(Dag.from_parents(variables, {as_label(name): graph.predecessors(name) for name in graph}), records)
+
+
+def records_for(graph: "nx.DiGraph[str]", data: "Dataset | pd.DataFrame") -> Dataset:
+    """The records, with the states that the graph declares. Gaps are refused."""
+    declared = [Variable(name, own["states"]) for name, own in graph.nodes.items() if own.get("states") is not None]
+    return (as_dataset(data) if isinstance(data, Dataset) else as_dataset(data, states=graph)).with_states(declared)
+
+
+def count_on(dag: Dag, records: Dataset) -> FamilyCounts:
+    """Each family is counted over the records that have all of it."""
     families = ([dag.names[member] for member in dag.family(node)] for node in range(len(dag)))
     return FamilyCounts(dag, tuple(map(records.counts, families)))

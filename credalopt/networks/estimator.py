@@ -20,6 +20,11 @@ class Estimator(ABC, Generic[_Network]):
     #: The value of `--model` that chooses it.
     name: ClassVar[str]
 
+    @property
+    def is_plain(self) -> bool:
+        """False for a global IDM whose priors are constrained, or need only agree in pairs."""
+        return True
+
     def fit(self, data: "Dataset | pd.DataFrame", graph: GraphLike) -> _Network:
         """The network on `graph`, a networkx.DiGraph or a model string such as "[a][b|a]"."""
         return self.fit_counts(count_families(data, graph))

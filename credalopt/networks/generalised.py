@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from credalopt.data.dataset import Dataset, as_dataset
+from credalopt.data.dataset import Dataset
 from credalopt.data.variables import Variable
 from credalopt.graphs.batch import GraphBatch, firsts, numbered
 from credalopt.graphs.dag import Dag
@@ -19,14 +19,13 @@ from credalopt.inference.result import Bounds
 from credalopt.inference.search import Search, Searcher, Settings
 from credalopt.inference.witness import Witness
 from credalopt.networks.base import CredalNetwork
-from credalopt.networks.counts import FamilyCounts
+from credalopt.networks.counts import FamilyCounts, records_for
 from credalopt.networks.estimator import Estimator
 from credalopt.support.arrays import Floats, Ints
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import ImpossibleEvidenceError, InputError, WitnessError
 
 if TYPE_CHECKING:
-    import networkx as nx
     import pandas as pd
 
 # Under one prior on the joint states, an answer depends only on the equivalence class of the query's ancestors.
@@ -121,15 +120,8 @@ class GeneralisedNetwork(CredalNetwork):
         member.check_witness(Witness(witness.dag, witness.tables, own))
 
 
-def records_for(graph: "nx.DiGraph[str]", data: "Dataset | pd.DataFrame") -> Dataset:
-    """The records, with the states that the graph declares."""
-    declared = [Variable(name, own["states"]) for name, own in graph.nodes(data=True) if "states" in own]
-    return (data if isinstance(data, Dataset) else as_dataset(data, states=graph)).with_states(declared)
-
-
 def _has_joint_prior(estimator: Estimator[Any]) -> bool:
-    plain = getattr(estimator, "polytope", "exact") == "exact" and not getattr(estimator, "constraints", None)
-    return estimator.name in _JOINT_PRIORS and plain
+    return estimator.name in _JOINT_PRIORS and estimator.is_plain
 
 
 def _is_global_degenerate_cut(estimator: Estimator[Any]) -> bool:

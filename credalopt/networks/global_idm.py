@@ -89,6 +89,10 @@ class GlobalIDM(Estimator[GlobalIDMNetwork]):
         texts = (self.constraints,) if isinstance(self.constraints, str) else tuple(map(str, self.constraints))
         object.__setattr__(self, "constraints", texts)
 
+    @property
+    def is_plain(self) -> bool:
+        return self.polytope == "exact" and not self.constraints
+
     def _network(self, counts: FamilyCounts) -> GlobalIDMNetwork:
         constraints = tuple(parse_constraint(text, counts.dag, self.s) for text in self.constraints)
         network = GlobalIDMNetwork(

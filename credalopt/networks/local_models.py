@@ -1,4 +1,4 @@
-"""The bounded IDM and the ISSDM, applied to each row on its own."""
+"""The IDM, the bounded IDM and the ISSDM, applied to each row on its own."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,22 @@ from credalopt.networks.counts import FamilyCounts
 from credalopt.networks.estimator import Estimator
 from credalopt.networks.rows import LinearVacuous, Vertices
 from credalopt.networks.separate import SeparateNetwork
+
+
+@dataclass(frozen=True)
+class LocalIDM(Estimator[SeparateNetwork]):
+    """Each row has its own prior of weight `s` (Walley 1996), so a cell lies in `[N_ijk, N_ijk + s] / (N_ij + s)`."""
+
+    s: float = 2.0
+
+    name = "local-idm"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "s", checked_positive(self.s))
+
+    def _network(self, counts: FamilyCounts) -> SeparateNetwork:
+        lower = [table / (table.sum(axis=-1, keepdims=True) + self.s) for table in counts.tables]
+        return SeparateNetwork(counts.dag, [LinearVacuous(table) for table in lower])
 
 
 @dataclass(frozen=True)

@@ -168,9 +168,7 @@ def _joint_prior(network: Any, joint: JointEntropy, deadline: Deadline) -> tuple
         found = joint_prior.most_entropy_over_records(joint, counts, sample_size, deadline)
     else:
         found = joint_prior.most_entropy_over_priors(joint, counts, sample_size, TOLERANCE, deadline)
-    if not (
-        _is_decomposable(network.dag) and _counts_agree(network) and getattr(estimator, "polytope", "exact") == "exact"
-    ):
+    if not (_is_decomposable(network.dag) and _counts_agree(network) and estimator.is_plain):
         return found, math.inf
     return found, joint_prior.decomposable_bound(joint, counts, sample_size, found.theta)
 

@@ -1,6 +1,5 @@
 """Estimators that give one Bayesian network."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +15,7 @@ from credalopt.networks.counts import FamilyCounts
 from credalopt.networks.estimator import Estimator
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def _posterior_network(counts: FamilyCounts, priors: Sequence[Floats | float]) -
         for name, (table, prior) in zip(counts.dag.names, pairs, strict=True)
     }
     if any(undefined.values()):
-        logging.getLogger("credalopt").warning(
+        notices.warning(
             "The estimate is undefined in rows with no data and no prior weight, which are made uniform: %s.",
             ", ".join(f"{rows} of {name!r}" for name, rows in undefined.items() if rows),
         )

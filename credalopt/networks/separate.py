@@ -1,13 +1,13 @@
 """Separately specified credal networks: each row ranges over its own set, whatever the other rows do."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from credalopt.data.places import located
 from credalopt.data.variables import Variable, as_label
 from credalopt.graphs.dag import Dag
 from credalopt.inference.elimination import payoff_weights
@@ -40,8 +40,7 @@ class SeparateNetwork(CredalNetwork):
     formulations = ("milp", "nlp")
 
     def __init__(self, dag: Dag, tables: Sequence[RowSet | Iterable[RowSet]]) -> None:
-        if len(tables) != len(dag):
-            raise InputError(f"There are {len(tables)} tables for {len(dag)} variables.")
+        dag.check_table_count(len(tables))
         self.dag = dag
         self.tables = tuple(_checked_table(dag, node, table) for node, table in enumerate(tables))
 
@@ -70,22 +69,20 @@ class SeparateNetwork(CredalNetwork):
     @classmethod
     def from_intervals(cls, dag: Dag, bounds: Sequence[tuple[ArrayLike, ArrayLike]]) -> "SeparateNetwork":
         """The network with a `(lower, upper)` pair of tables for each node."""
-        if len(bounds) != len(dag):
-            raise InputError(f"There are {len(bounds)} tables for {len(dag)} variables.")
+        dag.check_table_count(len(bounds))
         tables = []
         for name, (lower, upper) in zip(dag.names, bounds, strict=True):
-            with _naming(f"the table of {name!r}"):
+            with located(f"In the table of {name!r}"):
                 tables.append(ProbabilityIntervals(lower, upper))
         return cls(dag, tables)
 
     @classmethod
     def from_plain_tables(cls, dag: Dag, stored: Sequence[Any]) -> "SeparateNetwork":
         """The inverse of `plain_tables`."""
-        if len(stored) != len(dag):
-            raise InputError(f"There are {len(stored)} tables for {len(dag)} variables.")
+        dag.check_table_count(len(stored))
         tables: list[CredalTable] = []
         for name, table in zip(dag.names, stored, strict=True):
-            with _naming(f"the table of {name!r}"):
+            with located(f"In the table of {name!r}"):
                 listed = isinstance(table, list)
                 tables.append(tuple(map(row_set_from_dict, table)) if listed else row_set_from_dict(table))
         return cls(dag, tables)
@@ -173,14 +170,6 @@ def contaminate(network: CredalNetwork, epsilon: float) -> SeparateNetwork:
     return contaminated
 
 
-@contextmanager
-def _naming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"In {place}: {error}") from None
-
-
 def _table_sets(table: CredalTable) -> "TableSets":
     from credalopt.inference.separate.choices import interval_sets, joined_sets, listed_sets
 
@@ -213,7 +202,7 @@ def _typed_table(dag: Dag, node: int, typed: Any) -> CredalTable:
     rows: dict[tuple[str, ...], RowSet] = {}
     for key, row in (typed if parents else {(): typed}).items():
         labels = tuple(map(as_label, key if isinstance(key, tuple) else (key,)))
-        with _naming(f"the row of {variable.name!r}" + (f" for {', '.join(labels)}" if labels else "")):
+        with located(f"In the row of {variable.name!r}" + (f" for {', '.join(labels)}" if labels else "")):
             if len(labels) != len(parents):
                 raise InputError(f"Give one state for each parent: {', '.join(dag.names[p] for p in parents)}.")
             for parent, label in zip(parents, labels, strict=True):

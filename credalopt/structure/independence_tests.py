@@ -58,7 +58,7 @@ class _TestOnData(Independence):
         """`counts[stratum, first, second]` may leave out those `configurations` of the given set that have no data."""
 
 
-class GSquared(_TestOnData):
+class GSquaredTest(_TestOnData):
     """The likelihood-ratio test at level `alpha`. States that a stratum never shows add no degrees of freedom."""
 
     def __init__(self, data: Dataset, alpha: float) -> None:
@@ -71,7 +71,7 @@ class GSquared(_TestOnData):
         return g_squared_p_value(counts) > self._alpha
 
 
-class BayesFactor(_TestOnData):
+class BayesFactorTest(_TestOnData):
     """Independent unless BDeu with sample size `ess` prefers the link, with the given variables as common parents."""
 
     def __init__(self, data: Dataset, ess: float) -> None:
@@ -175,8 +175,8 @@ def _answers(source: Source, test: str | None, alpha: float | None, ess: float |
         counts = data.counts(data.names)
         return Distribution(data.names, counts / counts.sum())
     if test == "bayes":
-        return BayesFactor(data, 1.0 if ess is None else ess)
-    return GSquared(data, 0.05 if alpha is None else alpha)
+        return BayesFactorTest(data, 1.0 if ess is None else ess)
+    return GSquaredTest(data, 0.05 if alpha is None else alpha)
 
 
 def _joint(network: BayesianNetwork) -> Floats:

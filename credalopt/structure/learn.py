@@ -1,6 +1,5 @@
 """Learn the best graph."""
 
-import logging
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
@@ -16,6 +15,7 @@ from credalopt.structure.scores import BDeu, Score, is_built_in
 from credalopt.structure.scoring import family_count, saturated_log_likelihood, score_parent_sets
 from credalopt.support.clock import Deadline, as_deadline
 from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.notices import notices
 from credalopt.support.rounding import round_up
 
 if TYPE_CHECKING:
@@ -193,7 +193,7 @@ def candidate_families(
         rules = arc_rules(constraints, source.names, None if max_parents == "auto" else max_parents)
         table = source.select(rules.allows(source))
         if rules.protected.any() and len(source) < family_count(len(source.names), int(source.sizes.max(initial=0))):
-            logging.getLogger("credalopt").warning(
+            notices.warning(
                 "These scores are pruned. Unless that was done under the same constraints, the best graph with the "
                 "required arcs and links may need a parent set that they lack. Give the data to be sure."
             )

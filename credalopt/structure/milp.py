@@ -1,6 +1,5 @@
 """The best graph from a named MILP solver. Few take cuts during a solve, so each cycle means solving again."""
 
-import logging
 import math
 from collections.abc import Sequence
 
@@ -13,6 +12,7 @@ from credalopt.structure.formulations import choice_at, family_program, point_of
 from credalopt.structure.outcome import NO_GRAPH, TOLERANCE, Outcome, Watcher
 from credalopt.structure.separation import Support, violated_cuts
 from credalopt.support.clock import Deadline
+from credalopt.support.notices import notices
 from credalopt_solvers import Options, Progress, Solver, Status
 
 
@@ -58,7 +58,7 @@ def best_by_milp(
             return Outcome(choice, score, max(score, bound), True, nodes)
         if found is None or acyclic:
             if not deadline.expired and result.status is not Status.TIME_LIMIT:
-                logging.getLogger("credalopt").warning("%s stopped without a proof: %s.", solver.name, result.status)
+                notices.warning("%s stopped without a proof: %s.", solver.name, result.status)
             break
         cuts += violated_cuts(Support.of(table, found, np.ones(len(found))), 1, 0)[0]
     return Outcome(choice, score, max(score, bound), False, nodes)

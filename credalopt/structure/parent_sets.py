@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from credalopt.data.variables import Variable, as_label
+from credalopt.graphs.dag import graph_from_parents
 from credalopt.support.arrays import Codes, Flags, Floats, Ints
 from credalopt.support.errors import InputError, unknown_name
 
@@ -174,14 +175,3 @@ class ParentSets:
 
     def to_graph(self, choice: Ints) -> "nx.DiGraph[str]":
         return graph_from_parents(self.named_parents(choice), self.variables)
-
-
-def graph_from_parents(parents: Mapping[str, Iterable[str]], variables: Iterable[Variable] | None) -> "nx.DiGraph[str]":
-    """A networkx graph whose nodes carry the attribute "states", where those are known."""
-    import networkx as nx
-
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(parents)
-    graph.add_nodes_from((variable.name, {"states": variable.states}) for variable in variables or ())
-    graph.add_edges_from((parent, child) for child, names in parents.items() for parent in names)
-    return graph

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from credalopt.data.variables import Variable
+from credalopt.graphs.dag import graph_from_parents
 from credalopt.graphs.model_string import format_model_string
-from credalopt.structure.parent_sets import graph_from_parents
 from credalopt.support.notebook import html_table
 from credalopt.support.rounding import round_nearest, round_up
 

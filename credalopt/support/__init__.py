@@ -1,1 +1,1 @@
-"""What every layer needs: errors, limits, the clock and compiled kernels."""
+"""What every layer needs: errors, notices, limits, the clock and compiled kernels."""

@@ -1,6 +1,6 @@
 """The errors that bad input raises. The command line prints their message and exits with status 2."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 _MOST_CHOICES_LISTED = 20
@@ -31,3 +31,12 @@ def unknown_name(kind: str, name: str, known: Iterable[str], *, owner: str = "")
     place = f" of {owner!r}" if owner else ""
     suggestion = f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}{place}. Choose from: {listed}.{suggestion}")
+
+
+def flag(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
+def parameter_not_taken(model: str, parameter: str, taken: Collection[str]) -> InputError:
+    remedy = f"It takes {', '.join(map(flag, taken))}." if taken else "It has no parameters."
+    return InputError(f"The model {model} does not take {flag(parameter)}. {remedy}")

@@ -1,6 +1,5 @@
 """The decorator for hot loops. Importing this module imports numba, so import its users when first needed."""
 
-import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -10,6 +9,7 @@ from numba.core.types import unliteral
 from numba.extending import register_jitable
 
 from credalopt.support.clock import compile_timer
+from credalopt.support.notices import notices
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -21,7 +21,7 @@ class _CompileListener(event.Listener):  # type: ignore[misc]
     def on_start(self, _: object) -> None:
         if not self.announced:
             self.announced = True
-            logging.getLogger("credalopt").warning("Compiling for this machine. Later runs reuse the result.")
+            notices.warning("Compiling for this machine. Later runs reuse the result.")
         compile_timer.enter()
 
     def on_end(self, _: object) -> None:

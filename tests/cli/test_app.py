@@ -3,6 +3,9 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
+
+import pytest
 
 import credalopt as co
 from credalopt.cli.solver_noise import without_solver_noise
@@ -58,3 +61,28 @@ def test_an_empty_file_of_constraints_is_refused(cli, tmp_path):
     refused = cli("bounds", *CLINIC, *QUERY, "--constraints", tmp_path / "known.txt")
     assert refused.status == 2
     assert "known.txt: The file is empty" in refused.err
+
+
+def test_the_version(cli):
+    assert cli("--version").out == f"credalopt {version('credalopt')}\n"
+
+
+@pytest.mark.parametrize("command", [("bounds", *QUERY), ("decide", *QUERY), ("fit",), ("pmap",)], ids=lambda c: c[0])
+def test_a_flag_for_data_is_refused_on_a_network(cli, command):
+    refused = cli(*command, "example:clinic.bif", "--weights", "n")
+    assert refused.status == 2
+    assert "--weights and the other flags for data do not apply" in refused.err
+
+
+def test_a_network_is_read_in_the_encoding_that_is_named(cli, tmp_path):
+    text = "variable a { type discrete [2] { да, нет }; } probability (a) { table 0.25, 0.75; }"
+    (tmp_path / "a.bif").write_text(text, "cp1251")
+    answer = cli("bounds", tmp_path / "a.bif", "--target", "a", "--encoding", "cp1251", "--json").json
+    assert {state: entry["upper"] for state, entry in answer["bounds"].items()} == {"да": 0.25, "нет": 0.75}
+
+
+def test_a_witness_never_replaces_the_data(cli, tmp_path):
+    (data := tmp_path / "data.csv").write_text("a\nx\ny\n")
+    refused = cli("bounds", data, "--graph", "[a]", "--target", "a", "--model", "mle", "--witness", data)
+    assert (refused.status, data.read_text()) == (2, "a\nx\ny\n")
+    assert "it is the input" in refused.err

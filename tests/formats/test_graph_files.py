@@ -1,7 +1,7 @@
 import pytest
 
 from credalopt import InputError, read_graph, read_network, write_network
-from credalopt.formats.structure_files import write_graph
+from credalopt.formats.graph_files import write_graph
 
 CLINIC = read_network("example:clinic.bif")
 

@@ -2,11 +2,23 @@
 
 import random
 import re
+from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 
-from credalopt import InputError, read_data, read_graph, read_network, write_data
+from credalopt import (
+    InputError,
+    read_data,
+    read_graph,
+    read_graph_set,
+    read_network,
+    read_scores,
+    read_witnesses,
+    write_data,
+    write_graph,
+)
 from credalopt.formats.network_files import FORMATS
 from credalopt.networks.separate import contaminate
 from tests.oracles.sample_networks import lopsided_network
@@ -14,6 +26,7 @@ from tests.oracles.sample_networks import lopsided_network
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 ROUNDS = 200
+SAMPLES = Path(__file__).parents[1] / "samples"
 INSERTS = [
     *"{}()[]<>;,|\"'\\%#?@&=\n\t\0 01",
     "-1",
@@ -84,6 +97,38 @@ def test_data_files(tmp_path, suffix, options):
         assert np.isfinite(data.counts(data.names[:1])).all()
 
 
-def test_model_strings(tmp_path):
-    for graph in survivors(read_graph, mutants(b'[a]["b:\\"c"|a][d|a:"b:\\"c"]', tmp_path / "mutant.txt")):
-        assert len(graph)
+@pytest.mark.parametrize("suffix", [".txt", ".dot", ".json"])
+def test_graph_files(tmp_path, suffix):
+    graph, path = read_graph('[a]["b:\\"c"|a][d|a:"b:\\"c"]'), tmp_path / f"mutant{suffix}"
+    graph.nodes["a"]["states"] = ("x", "y")
+    write_graph(graph, path)
+    for read in survivors(read_graph, mutants(path.read_bytes(), path)):
+        assert len(read)
+        assert nx.is_directed_acyclic_graph(read)
+
+
+def test_score_files(tmp_path):
+    original = b"3\na 2\n-1.5 1 b\n-2 0\nb 1\n-3e1 0\nc 2\n-4 2 a b\n-9 0\n"
+    for table in survivors(read_scores, mutants(original, tmp_path / "mutant.jkl")):
+        for child, parents, score in table:
+            assert np.isfinite(score)
+            assert set(parents) <= set(table.names) - {child}
+
+
+def test_sets_of_graphs(tmp_path):
+    for members in survivors(
+        read_graph_set, mutants((SAMPLES / "graph-set-1.json").read_bytes(), tmp_path / "mutant.json")
+    ):
+        assert all(nx.is_directed_acyclic_graph(member.graph) for member in members)
+
+
+def test_networks_on_sets_of_graphs(tmp_path):
+    original = (SAMPLES / "generalised-model-1.json").read_bytes()
+    for network in survivors(read_network, mutants(original, tmp_path / "mutant.json")):
+        assert {network.member(number).dag.names for number in range(len(network))} == {network.dag.names}
+
+
+def test_witness_files(tmp_path):
+    original = (SAMPLES / "witness-1.json").read_bytes()
+    for checks in survivors(lambda path: read_witnesses(path).verify(), mutants(original, tmp_path / "mutant.json")):
+        assert [check.recomputed for check in checks] == pytest.approx([check.claimed for check in checks])

@@ -63,20 +63,24 @@ def command(
         Option("--beside", metavar="MODEL", help="Also this model: local-idm, or likelihood,gamma=0.5. Repeatable."),
     ] = None,
     plot: Plot = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Certified lower and upper bounds on a probability or an expectation."""
     if batch.queries is None and batch != BatchOptions():
         raise InputError("--scheduler and --time-limit-each are for a batch. Give its file with --queries.")
     if batch.queries is not None and (witness is not None or beside):
         raise InputError("--witness and --beside are for one query, so they do not go with --queries.")
+    if witness is not None:
+        from credalopt.formats.files import check_output
+
+        check_output(witness, source, network_options.graph or source)
     if batch.queries is None and time_limit is None:
         time_limit = _DEFAULT_SECONDS
     network, deadline = network_options.load(source, model, reading, time_limit, jobs)
     asked: dict[str, Any] = query.question(network.dag) | {"tol": tol, "rel_tol": rel_tol, "jobs": jobs, "seed": seed}
     method: dict[str, Any] = {"solver": solver, "formulation": formulation}
     if batch.queries is not None:
-        _plot(_run_batch(network, batch.queries, batch, asked | method | {"time_limit": deadline}, json), plot)
+        _plot(_run_batch(network, batch.queries, batch, asked | method | {"time_limit": deadline}, as_json), plot)
         return
 
     networks = {network.model: network} | _other_networks(network, beside or [])
@@ -93,7 +97,7 @@ def command(
         from credalopt.formats.witness_json import write_witnesses
 
         write_witnesses(network, result, witness)
-    if json:
+    if as_json:
         extra = [{"label": label, **other.to_dict()} for label, other in zip(list(results)[1:], others, strict=True)]
         print_json(result.to_dict() | ({"beside": extra} if beside else {}))
     else:
@@ -103,7 +107,7 @@ def command(
 
 
 def _run_batch(
-    network: "CredalNetwork", path: str, batch: BatchOptions, arguments: dict[str, Any], json: bool
+    network: "CredalNetwork", path: str, batch: BatchOptions, arguments: dict[str, Any], as_json: bool
 ) -> dict[str, "Bounds"]:
     from credalopt.inference.result import Bounds
     from credalopt.plots.canvas import distinct_labels
@@ -113,7 +117,7 @@ def _run_batch(
         answers = bound_queries(
             network, path, **arguments, time_limit_each=batch.time_limit_each, scheduler=batch.scheduler, progress=show
         )
-    if json:
+    if as_json:
         print_json(answers.to_dict())
     else:
         print_table(HEADER, answers.cells(_digits(arguments["tol"])), title=f"{answers.title}, {answers.seconds:.2f} s")

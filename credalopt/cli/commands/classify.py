@@ -1,6 +1,5 @@
 """`credalopt classify`."""
 
-import logging
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +14,7 @@ from credalopt.cli.printing import print_json, print_table, progress_line
 from credalopt.cli.solver_noise import without_solver_noise
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     from credalopt.data.dataset import Dataset
@@ -102,7 +102,7 @@ def command(
     answer |= ({} if scores is None else scores.to_dict()) | {"seconds": deadline.elapsed}
 
     if answer["status"] != "exact":
-        logging.getLogger("credalopt").warning("Some classes are kept without proof (%s).", answer["status"])
+        notices.warning("Some classes are kept without proof (%s).", answer["status"])
     if as_json:
         print_json(answer)
         return

@@ -67,7 +67,7 @@ def command(
     ] = None,
     entropy: Annotated[bool, Option("--maximum-entropy", help="Also the member with the most entropy.")] = False,
     solver: Solver = "auto",
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Intervals for one row of counts, under one model or several side by side."""
     from credalopt.multinomial.estimate import compare_estimates
@@ -94,7 +94,7 @@ def command(
         sections["maximum_entropy", "The member with the most entropy"] = [own.maximum_entropy() for own in estimates]
 
     drawing.draw(seen, estimates, parameters.given())
-    if json:
+    if as_json:
         answers = [
             own.to_dict() | {key: _plain(columns[number]) for (key, _), columns in sections.items()}
             for number, own in enumerate(estimates)

@@ -37,15 +37,18 @@ def command(
     ] = False,
     time_limit: TimeLimit = None,
     jobs: Jobs = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Learn a network's parameters, and print each table's intervals and counts."""
+    from credalopt.formats.files import check_output
     from credalopt.formats.network_files import read_network, write_network
     from credalopt.networks.summary import table_summaries
     from credalopt.support.clock import Deadline
 
     if format is not None and output is None:
         raise InputError("--format is the format of --output, so give that too.")
+    if output is not None:
+        check_output(output)
     if update is None:
         network, deadline = network_options.load(source, model, reading, time_limit, jobs)
     elif model.given or network_options != NetworkOptions():
@@ -68,7 +71,7 @@ def command(
         write_network(network, output, format=format, row_order=network_options.row_order.value)
 
     tables = table_summaries(network, counts)
-    if json:
+    if as_json:
         by_name = {table.name: table.to_dict() for table in tables}
         print_json(answer | {"coupled": network.coupled, "output": output, "tables": by_name})
         return

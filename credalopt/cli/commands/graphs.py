@@ -1,6 +1,5 @@
 """`credalopt graphs`."""
 
-import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,8 +7,9 @@ import typer
 
 from credalopt.cli.constraint_options import ConstraintOptions
 from credalopt.cli.data_options import DataOptions
+from credalopt.cli.model_options import parse_numbers
 from credalopt.cli.option_groups import with_option_groups
-from credalopt.cli.options import Jobs, Json, Solver, TimeLimit
+from credalopt.cli.options import Jobs, Json, Solver, TimeLimit, option
 from credalopt.cli.printing import print_json, print_table, progress_line
 from credalopt.cli.study_options import Plot
 from credalopt.support.errors import InputError
@@ -20,31 +20,27 @@ if TYPE_CHECKING:
 _CLASSES_SHOWN, _MEMBERS_SHOWN = 10, 3
 
 
-def _flag(name: str, metavar: str | None, description: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=description, show_default=False)
-
-
 @dataclass(frozen=True)
 class MethodOptions:
-    method: Annotated[str, _flag("--method", "NAME", "cut (default), admissible, nested, best or degenerate.")] = "cut"
-    ess: Annotated[str | None, _flag("--ess", "S,S", "The sample sizes of BDeu. Default: 0.5,2,8.")] = None
+    method: Annotated[str, option("--method", "NAME", "cut (default), admissible, nested, best or degenerate.")] = "cut"
+    ess: Annotated[str | None, option("--ess", "S,S", "The sample sizes of BDeu. Default: 0.5,2,8.")] = None
     gamma: Annotated[
-        float | None, _flag("--gamma", "G", "Keep graphs at least G times as likely as the best. Default: 0.05.")
+        float | None, option("--gamma", "G", "Keep graphs at least G times as likely as the best. Default: 0.05.")
     ] = None
-    alphas: Annotated[str | None, _flag("--alphas", "A,A", "A local cut: each row takes one of these weights.")] = None
-    k: Annotated[int | None, _flag("--k", "K", "How many graphs the method best finds. Default: 10.")] = None
-    score: Annotated[str | None, _flag("--score", "NAME", "In place of BDeu: bds, k2, bic, aic, log-likelihood.")] = (
+    alphas: Annotated[str | None, option("--alphas", "A,A", "A local cut: each row takes one of these weights.")] = None
+    k: Annotated[int | None, option("--k", "K", "How many graphs the method best finds. Default: 10.")] = None
+    score: Annotated[str | None, option("--score", "NAME", "In place of BDeu: bds, k2, bic, aic, log-likelihood.")] = (
         None
     )
-    max_parents: Annotated[int | None, _flag("--max-parents", "N", "Default: 3 for data, and no limit for scores.")] = (
-        None
-    )
-    max_graphs: Annotated[int, _flag("--max-graphs", "N", "List at most so many. Default: 100000.")] = 100_000
+    max_parents: Annotated[
+        int | None, option("--max-parents", "N", "Default: 3 for data, and no limit for scores.")
+    ] = None
+    max_graphs: Annotated[int, option("--max-graphs", "N", "List at most so many. Default: 100000.")] = 100_000
 
     def arguments(self) -> dict[str, Any]:
         from credalopt.structure.scores import score_named
 
-        ess, score = _numbers(self.ess, "--ess"), None
+        ess, score = None if self.ess is None else parse_numbers(self.ess, "--ess"), None
         if self.score is not None and self.score.lower() != "bdeu":
             if ess is not None and len(ess) != 1:
                 raise InputError(f"Only BDeu takes several sample sizes, and the score is {self.score}.")
@@ -53,7 +49,7 @@ class MethodOptions:
         return vars(self) | {
             "ess": ess,
             "score": score,
-            "alphas": _numbers(self.alphas, "--alphas"),
+            "alphas": None if self.alphas is None else parse_numbers(self.alphas, "--alphas"),
             "max_parents": limit,
         }
 
@@ -65,14 +61,14 @@ def command(
     asked: MethodOptions,
     known: ConstraintOptions,
     epsilon: Annotated[
-        float | None, _flag("--cover", "EPSILON", "Also find the fewest members within this KL divergence of all.")
+        float | None, option("--cover", "EPSILON", "Also find the fewest members within this KL divergence of all.")
     ] = None,
-    max_entropy: Annotated[bool, _flag("--max-entropy", None, "Also find the member with the most entropy.")] = False,
-    output: Annotated[str | None, _flag("--output", "SET.json", "Save the set, for `bounds --graph`.")] = None,
+    max_entropy: Annotated[bool, option("--max-entropy", None, "Also find the member with the most entropy.")] = False,
+    output: Annotated[str | None, option("--output", "SET.json", "Save the set, for `bounds --graph`.")] = None,
     show: Annotated[
         int | None, typer.Option("--show", min=0, metavar="N", help="Print N classes. Default: 10; with --json, all.")
     ] = None,
-    stream: Annotated[bool, _flag("--stream", None, "Print each member as it is found: score, ess, graph.")] = False,
+    stream: Annotated[bool, option("--stream", None, "Print each member as it is found: score, ess, graph.")] = False,
     plot: Plot = None,
     solver: Solver = "auto",
     time_limit: TimeLimit = None,
@@ -82,7 +78,7 @@ def command(
 ) -> None:
     """Find all the graphs that the data leaves in doubt, and the links on which they agree."""
     from credalopt.data.dataset import Dataset
-    from credalopt.formats.jaakkola import is_score_file, read_scores
+    from credalopt.formats.jaakkola import is_score_file
     from credalopt.structure.sets.learn import learn_graphs
     from credalopt.support.clock import Deadline
 
@@ -90,14 +86,12 @@ def command(
         raise InputError("--json prints one object, so it cannot --stream. Give one of the two.")
     if epsilon is not None and not epsilon >= 0:
         raise InputError(f"--cover takes a divergence of 0 or more, not {epsilon}.")
-    if is_score_file(source) and (
-        epsilon is not None or max_entropy or reading != DataOptions(encoding=reading.encoding)
-    ):
-        raise InputError(f"{source} holds scores, so --cover, --max-entropy and the flags for data do not apply.")
+    if is_score_file(source) and (epsilon is not None or max_entropy):
+        raise InputError(f"{source} holds scores, so --cover and --max-entropy do not apply.")
     if output is not None:
         _check_output(output)
     arguments = asked.arguments()
-    given = read_scores(source, encoding=reading.encoding) if is_score_file(source) else reading.read(source)
+    given = reading.read_data_or_scores(source)
     deadline = Deadline(time_limit)
     with progress_line() as progress:
         found = learn_graphs(
@@ -133,21 +127,13 @@ def command(
         save_figure(plot_graph(found), plot)
 
 
-def _numbers(text: str | None, flag: str) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.replace(",", " ").split()]
-    except ValueError:
-        raise InputError(f"{flag} takes numbers with commas between them, such as 0.5,2,8, not {text!r}.") from None
-
-
 def _check_output(path: str) -> None:
     """Before the search, which may be long."""
-    from credalopt.formats.files import suffix_of
+    from credalopt.formats.files import check_output, suffix_of
 
     if suffix_of(path) != ".json":
         raise InputError(f"A set of graphs is saved as JSON. End the name {path} with .json or .json.gz.")
-    if not os.path.isdir(os.path.dirname(os.path.realpath(os.path.expanduser(path)))):
-        raise InputError(f"Cannot write {path}: there is no such folder.")
+    check_output(path)
 
 
 def _cells(member: "Member") -> tuple[str, str, str]:

@@ -1,7 +1,5 @@
 """`credalopt learn`."""
 
-import logging
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +12,7 @@ from credalopt.cli.options import Jobs, Json, Solver, TimeLimit
 from credalopt.cli.printing import print_json, print_table, progress_line
 from credalopt.cli.study_options import Plot
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     from credalopt.data.dataset import Dataset
@@ -61,22 +60,20 @@ def command(
 ) -> None:
     """Learn the graph with the highest score, and prove that it is the best."""
     from credalopt.data.dataset import Dataset
-    from credalopt.formats.jaakkola import check_writable, is_score_file, read_scores, write_scores
+    from credalopt.formats.jaakkola import check_writable, is_score_file, write_scores
     from credalopt.structure.learn import DEFAULT_MAX_PARENTS, DEFAULT_SCORE, learn_structure, local_scores
     from credalopt.structure.result import COLUMNS
     from credalopt.structure.scores import score_named
     from credalopt.support.clock import Deadline
 
     from_scores = is_score_file(source)
-    if from_scores and (
-        (score, ess, alpha, scores_file) != (None,) * 4 or reading != DataOptions(encoding=reading.encoding)
-    ):
-        raise InputError(f"{source} holds scores already, so the flags for reading and scoring data do not apply.")
+    if from_scores and (score, ess, alpha, scores_file) != (None,) * 4:
+        raise InputError(f"{source} holds scores already, so the flags for scoring data do not apply.")
     if slack is not None and scores_file is None:
         raise InputError("--slack says how far to prune the scores that --write-scores saves. Give both, or neither.")
     chosen = DEFAULT_SCORE if from_scores else score_named(score or "bdeu", ess=ess, alpha=alpha)
     _check_outputs(source, outputs or [], scores_file, has_data=not from_scores)
-    given = read_scores(source, encoding=reading.encoding) if from_scores else reading.read(source)
+    given = reading.read_data_or_scores(source)
     data = given if isinstance(given, Dataset) else None
     constraints, deadline = known.constraints(given.names), Deadline(time_limit)
 
@@ -96,7 +93,7 @@ def command(
             if table.complete:
                 write_scores(table, scores_file)
             else:
-                logging.getLogger("credalopt").warning("Scoring was cut short, so %s is not written.", scores_file)
+                notices.warning("Scoring was cut short, so %s is not written.", scores_file)
         result = learn_structure(
             given,
             score=chosen,
@@ -125,9 +122,9 @@ def command(
 
 def _check_outputs(source: str, outputs: Sequence[str], scores_file: str | None, *, has_data: bool) -> None:
     """Before the search, which may be long."""
-    from credalopt.formats.files import suffix_of
+    from credalopt.formats.files import check_output, suffix_of
+    from credalopt.formats.graph_files import GRAPH_FORMATS
     from credalopt.formats.jaakkola import is_score_file
-    from credalopt.formats.structure_files import GRAPH_FORMATS
 
     for path in outputs:
         if suffix_of(path) not in (*GRAPH_FORMATS, *_NETWORK_SUFFIXES):
@@ -140,16 +137,12 @@ def _check_outputs(source: str, outputs: Sequence[str], scores_file: str | None,
     if scores_file is not None and not is_score_file(scores_file):
         raise InputError(f"End the name {scores_file} with .jkl or .scores, so that it is read as scores.")
     for path in (*outputs, *([scores_file] if scores_file else [])):
-        target = os.path.realpath(os.path.expanduser(path))
-        if not os.path.isdir(os.path.dirname(target)):
-            raise InputError(f"Cannot write {path}: there is no such folder.")
-        if target == os.path.realpath(os.path.expanduser(source)):
-            raise InputError(f"Cannot write {path}: it is the input. Name another file.")
+        check_output(path, source)
 
 
 def _save(result: "LearnedStructure", data: "Dataset | None", ess: float, path: str) -> None:
     from credalopt.formats.files import suffix_of
-    from credalopt.formats.structure_files import write_graph
+    from credalopt.formats.graph_files import write_graph
 
     if data is not None and suffix_of(path) in _NETWORK_SUFFIXES:
         from credalopt.formats.network_files import write_network

@@ -40,10 +40,9 @@ def command(
     from credalopt.structure.independence_tests import Source, perfect_map
 
     read: Source
-    if is_network_file(source) and test == "exact":
-        read = read_network(source)
-    elif is_network_file(source) or source.lstrip().startswith("[") or suffix_of(source) in (".dot", ".gv"):
-        read = read_graph(source)
+    if is_network_file(source) or source.lstrip().startswith("[") or suffix_of(source) in (".dot", ".gv"):
+        reader = read_network if is_network_file(source) and test == "exact" else read_graph
+        read = reader(source, encoding=reading.encoding_alone(f"{source} holds no records"))
     else:
         read = reading.read(source)
     found = perfect_map(read, test=test, max_given=max_given, alpha=alpha, ess=ess, time_limit=time_limit)

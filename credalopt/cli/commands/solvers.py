@@ -9,12 +9,12 @@ _TAKES = ("integers", "products", "logs", "entropies")
 _OFFERS = ("duals", "warm_lp", "start", "time_limit", "progress", "interrupt")
 
 
-def command(json: Json = False) -> None:
+def command(as_json: Json = False) -> None:
     """List the solvers, what each can do, and whether it is usable here."""
     from credalopt_solvers import list_solvers
 
     solvers = list_solvers()
-    if json:
+    if as_json:
         print_json({"solvers": [{**asdict(solver), "usable": solver.usable} for solver in solvers]})
         return
     rows = []

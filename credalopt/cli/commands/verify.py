@@ -19,14 +19,14 @@ def command(
         str | None, Argument(metavar="[DATA]", help="Also check that the model in the file was fitted to this data.")
     ] = None,
     data_option: Annotated[str | None, Option("--data", metavar="DATA", help="The same, as an option.")] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Check saved witnesses by plain arithmetic, with no solver."""
     from credalopt.formats.witness_json import read_witnesses
 
     saved, source = read_witnesses(witness), data or data_option
     checks = saved.verify(None if source is None else reading.read(source, saved.network.graph))
-    if json:
+    if as_json:
         entries = [asdict(check) for check in checks]
         print_json({"valid": True, "model": saved.network.model, "data_checked": bool(source), "witnesses": entries})
         return

@@ -1,6 +1,5 @@
 """From a set of graphs and data to the generalised credal network of its members."""
 
-import logging
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +9,9 @@ from credalopt.data.dataset import Dataset
 from credalopt.data.variables import Variable
 from credalopt.graphs.batch import GraphBatch, firsts, numbered
 from credalopt.networks.catalog import make_estimator
+from credalopt.networks.counts import records_for
 from credalopt.networks.estimator import Estimator
-from credalopt.networks.generalised import GeneralisedNetwork, records_for
+from credalopt.networks.generalised import GeneralisedNetwork
 from credalopt.networks.precise import BDeuPrior
 from credalopt.networks.row_weights import RowWeightCut
 from credalopt.structure.scores import BDeu, LogLikelihood, Score
@@ -19,6 +19,7 @@ from credalopt.structure.sets.request import BestRowWeights
 from credalopt.structure.sets.result import GraphSet
 from credalopt.support.arrays import Floats, Ints
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,9 +30,7 @@ def fit_members(
 ) -> GeneralisedNetwork:
     variables, counts = count_members(members, data)
     if not members.complete:
-        logging.getLogger("credalopt").warning(
-            "The set of graphs was not listed completely. Its bounds are attained, but not certified."
-        )
+        notices.warning("The set of graphs was not listed completely. Its bounds are attained, but not certified.")
     if estimator is not None:
         rows = firsts(members.graphs.graph_numbers())
         graphs = GraphBatch(members.graphs.families, members.graphs.choices[rows])
@@ -71,7 +70,7 @@ def own_estimators(members: GraphSet, counts: list[Floats]) -> tuple[list[Estima
     if np.isnan(members.sample_sizes).any():
         raise InputError("These graphs were not scored by BDeu, so they have no prior of their own. Name a model.")
     if not _has_its_score(members, counts, BDeu(float(members.sample_sizes[0]))):
-        logging.getLogger("credalopt").warning("The set of graphs was learned from other data than this.")
+        notices.warning("The set of graphs was learned from other data than this.")
     numbers = numbered(members.sample_sizes.tolist())
     return [BDeuPrior(ess) for ess in members.sample_sizes[firsts(numbers)].tolist()], numbers
 

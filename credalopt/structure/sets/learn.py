@@ -1,6 +1,5 @@
 """Learn a set of graphs."""
 
-import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -24,6 +23,7 @@ from credalopt.structure.sets.strata import Found
 from credalopt.support.clock import Deadline, as_deadline
 from credalopt.support.errors import InputError
 from credalopt.support.limits import Limit
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -160,7 +160,7 @@ def _warn_if_pruned(table: ParentSets, needed: Pruning) -> None:
         nearly = Pruning(slack=0.8 * needed.margin) if needed.margin > 1e-5 or needed.best > 1 else Pruning()
         enough = len(table.pruned(replace(nearly, best=needed.best))) < len(table)
     if not enough:
-        logging.getLogger("credalopt").warning(
+        notices.warning(
             "These scores seem to be pruned too hard for this set, perhaps for the best graph alone. The result covers "
             "only their parent sets, so graphs may be missing. Give the data, or scores that were not pruned."
         )

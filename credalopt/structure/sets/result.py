@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from html import escape
+from itertools import starmap
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from credalopt.data.variables import Variable
 from credalopt.graphs.batch import GraphBatch
+from credalopt.graphs.dag import graph_from_parents
 from credalopt.graphs.masks import mask_of
-from credalopt.graphs.model_string import format_model_string
+from credalopt.graphs.model_string import format_family
 from credalopt.graphs.partial import Orientation, PartiallyDirectedGraph
-from credalopt.structure.parent_sets import graph_from_parents
 from credalopt.support.arrays import Floats, Ints
 from credalopt.support.clock import Deadline
 
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 Status = Literal["exact", "capped", "time_limit", "interrupted"]
 NamedLink = tuple[str, str]
+# Many members share few families.
+_family_text = lru_cache(maxsize=100_000)(format_family)
 
 
 @dataclass(frozen=True)
@@ -47,22 +50,13 @@ class Member:
 
     @property
     def model_string(self) -> str:
-        return "".join(map(_family_text, self.parents.items()))
+        return "".join(starmap(_family_text, self.parents.items()))
 
     def __repr__(self) -> str:
         return f"Member({self.model_string}, score={self.score:.4f}{f', ess={self.ess:g}' if self.ess else ''})"
 
     def to_dict(self) -> dict[str, Any]:
         return {"graph": self.model_string, "score": self.score, "ess": self.ess}
-
-
-@lru_cache(maxsize=100_000)
-def _family_text(family: tuple[str, tuple[str, ...]]) -> str:
-    """One bracket of a model string: what is left of the family's own string without its parents' brackets."""
-    child, parents = family
-    roots = dict.fromkeys(parents, ())
-    whole = format_model_string(graph_from_parents({**roots, child: parents}, None))
-    return whole.removeprefix(format_model_string(graph_from_parents(roots, None)))
 
 
 @dataclass(frozen=True)

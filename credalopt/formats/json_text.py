@@ -1,0 +1,31 @@
+"""What the readers of the JSON formats share."""
+
+import json
+from typing import Any
+
+from credalopt.support.errors import InputError
+
+
+def parse_json(text: str) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InputError(f"Line {error.lineno}, column {error.colno}: this is not JSON ({error.msg}).") from None
+    except InputError:
+        raise
+    except (RecursionError, ValueError):
+        raise InputError("The JSON is nested too deeply, or holds too long a number.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise InputError(f"The key {key!r} comes twice. Give it once.")
+        entries[key] = value
+    return entries
+
+
+def check_version(found: object, known: int, subject: str) -> None:
+    if found != known:
+        raise InputError(f"{subject} has version {found}; this credalopt reads version {known}. Upgrade credalopt.")
