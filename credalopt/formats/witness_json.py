@@ -85,6 +85,7 @@ def write_witnesses(network: CredalNetwork, bounds: Bounds, path: FilePath) -> N
 
 
 def read_witnesses(path: FilePath) -> SavedWitnesses:
+    """Read a file written by `write_witnesses` or `credalopt bounds --witness`. Its `verify` checks the witnesses."""
     text = read_text(path)
     with located(str(path)):
         try:
