@@ -81,8 +81,8 @@ def new_figure(width: float, height: float) -> "Figure":
 
 
 def line_style(place: int, *, marked: bool = False) -> dict[str, Any]:
-    """Differs in more than colour, for print."""
-    marker = {"marker": _MARKERS[place % len(_MARKERS)], "markersize": 4} if marked else {}
+    """Differs in more than colour, for print. Markers are hollow, so that curves that coincide all show."""
+    marker = {"marker": _MARKERS[place % len(_MARKERS)], "markersize": 6, "fillstyle": "none"} if marked else {}
     return {"color": COLOURS[place % len(COLOURS)], "linestyle": _DASHES[place % len(_DASHES)], **marker}
 
 

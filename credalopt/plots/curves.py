@@ -40,6 +40,7 @@ def plot_curves(panels: Sequence[Panel], title: str, across: int) -> "Figure":
     down = math.ceil(len(panels) / across)
     figure = new_figure(3.7 * across + 1.8, 3.1 * down + 0.4)
     figure.suptitle(title)
+    figure.set_layout_engine("constrained", wspace=0.05, hspace=0.06)
     for number, panel in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, number, title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
         lines = [
@@ -48,6 +49,7 @@ def plot_curves(panels: Sequence[Panel], title: str, across: int) -> "Figure":
         ]
         axes.set_xscale("log")
         axes.set_xticks(sorted({x for points in panel.curves.values() for x, _ in points}))
+        axes.set_xticks([], minor=True)
         plain_numbers(axes.xaxis)
         values = [y for points in panel.curves.values() for _, y in points if y > 0]
         if panel.log_y and values and max(values) > 10 * min(values):

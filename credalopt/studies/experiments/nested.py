@@ -55,9 +55,10 @@ def nested_links(
             | {"standard_error": standard_error([run["sure_errors"] for run in proved])}
             | {"proved": len(proved), "repeats": len(own), "time_limit": time_limit}
         )
+    labelled = [row | {"label": f"ess {row['ess']}"} for row in rows]
     panels = [
-        Panel.of(own, "records", column, "ess", name, "records", f"{column} links")
-        for name, own in grouped(rows, "network").items()
+        Panel.of(own, "records", column, "label", f"{name}: {column} links", "records", "mean number")
+        for name, own in grouped(labelled, "network").items()
         for column in ("missing", "extra", "possible")
     ]
     return Findings(f"Mean numbers of links over the proved repeats; at most {max_parents} parents", rows, panels)
