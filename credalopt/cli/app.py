@@ -39,7 +39,9 @@ def build_app() -> typer.Typer:
     for module in pkgutil.iter_modules(commands.__path__):
         own = import_module(f"{commands.__name__}.{module.name}")
         settings = getattr(own, "CONTEXT_SETTINGS", None)
-        app.command(module.name, cls=PairsCommand, context_settings=settings)(own.command)
+        app.command(module.name, cls=PairsCommand, context_settings=settings, short_help=own.command.__doc__)(
+            own.command
+        )
     return app
 
 

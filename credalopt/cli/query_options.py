@@ -1,5 +1,6 @@
 """The options that state a query."""
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -62,6 +63,8 @@ def parse_assignments(texts: list[str] | None, dag: "Dag", flag: str) -> dict[st
     assignments: dict[str, str] = {}
     for text in texts or ():
         name, state = _split_assignment(text, dag, flag)
+        if re.search(r"[,; ].*=", state) and state not in dag.variables[dag.node(name)].states:
+            raise InputError(f"{flag} takes one VARIABLE=STATE, not {text!r}. Repeat {flag} for each variable.")
         if assignments.setdefault(name, state) != state:
             raise InputError(f"{flag} gives {name!r} two states: {assignments[name]!r} and {state!r}. Keep one.")
     return assignments

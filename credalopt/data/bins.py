@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from credalopt.data.labels import as_label, as_number
+from credalopt.data.labels import as_label, as_number, gap_hint
 from credalopt.data.places import excerpt
 from credalopt.data.table import MISSING, MISSING_STATE, Column
 from credalopt.data.variables import STATES
@@ -17,14 +17,14 @@ from credalopt.support.errors import InputError
 from credalopt.support.notices import notices
 
 
-def numbers_of(column: Column, place: Callable[[int], str]) -> Floats:
-    """Each record's number, or NaN where it is missing."""
+def numbers_of(column: Column, place: Callable[[int], str], *, measured: bool = False) -> Floats:
+    """Each record's number, or NaN where it is missing. Only `measured` ones may be missing, or all have decimals."""
     numbers = [as_number(label) for label in column.labels]
     if None in numbers:
         label = column.labels[numbers.index(None)]
         raise InputError(
             f"{place(column.first_record(label))}: Column {column.name!r} must hold numbers, not {excerpt(label)}. "
-            "Write them with a decimal point, and with no thousands separator or unit."
+            f"Write them with a decimal point, and with no thousands separator or unit.{gap_hint(label) * measured}"
         )
     grouped = [label for label in column.labels if re.fullmatch(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}", label)]
     if grouped and (commas := [label for label in column.labels if "," in label]):
@@ -32,7 +32,8 @@ def numbers_of(column: Column, place: Callable[[int], str]) -> Floats:
             f"{place(column.first_record(grouped[0]))}: Column {column.name!r} has a decimal comma in {commas[0]}, so "
             f"the point in {grouped[0]} may separate thousands. Use one decimal mark, and no thousands separator."
         )
-    if grouped and len(grouped) == sum("." in label for label in column.labels) < len(column.labels):
+    dotted = sum("." in label for label in column.labels)
+    if grouped and len(grouped) == dotted and not (measured and dotted == len(column.labels)):
         notices.warning("Read the point in %s, in column %r, as a decimal point.", grouped[0], column.name)
     return np.array([*numbers, math.nan], dtype=float)[column.codes]
 
@@ -53,7 +54,7 @@ def cuts_behind(states: Sequence[str]) -> list[float] | None:
 
 def binned(column: Column, bins: int | Sequence[float], place: Callable[[int], str], weights: Floats | None) -> Column:
     """Cut at the given points, or into at most so many bins of about equal count."""
-    numbers = numbers_of(column, place)
+    numbers = numbers_of(column, place, measured=True)
     present = column.codes != MISSING
     if isinstance(bins, int | np.integer):
         if bins < 2:

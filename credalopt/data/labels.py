@@ -11,6 +11,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]00?")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_QUOTED = re.compile(r"""['"‘“](.+)['"’”]""")
+_OTHER_TOOLS_MARKERS = {"na", "n/a", "#n/a", "nan", "<na>", "null", "\\n", ".", "-", "#div/0!", "#value!", "#ref!"}
 
 
 def as_label(value: object) -> str:
@@ -32,9 +34,19 @@ def plain(label: str) -> str:
 
 
 def folded(label: str) -> str:
-    """A plain label that has also lost its letter case, its letters' width and a final full stop."""
+    """A plain label that has also lost its letter case, its letters' width, quotes around it and a final full stop."""
     text = plain(unicodedata.normalize("NFKC", label).casefold())
+    text = quoted[1] if (quoted := _QUOTED.fullmatch(text)) else text
     return text.removesuffix(".") or text
+
+
+def may_mark_a_gap(label: str) -> bool:
+    """Whether another program writes this for a missing value."""
+    return folded(label) in _OTHER_TOOLS_MARKERS
+
+
+def gap_hint(label: str) -> str:
+    return f" If it marks a missing value, pass --na {label!r}." if may_mark_a_gap(label) else ""
 
 
 def as_number(label: str) -> float | None:

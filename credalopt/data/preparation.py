@@ -197,9 +197,11 @@ def _settle_gaps(
     share = f"{np.count_nonzero(~complete):,} of {len(complete):,} records"
     if missing == "refuse":
         first = int(np.argmin(complete))
-        name = next(column.name for column in gapped if column.codes[first] == MISSING)
+        column = next(column for column in gapped if column.codes[first] == MISSING)
+        like_merged = column is columns[0] and first > 0 and np.mean(column.codes == MISSING) >= 0.5
+        hint = "If an empty cell stands for the one above it, as in merged cells, fill it in. " if like_merged else ""
         raise InputError(
-            f"Values are missing in {share}, first at {place(first)}, column {name!r}. "
+            f"Values are missing in {share}, first at {place(first)}, column {column.name!r}. {hint}"
             "Pass --missing drop to leave those records out, or --missing state to make 'missing' a state."
         )
     if missing == "drop":

@@ -1,10 +1,11 @@
 """Notice columns that are no discrete variables: identifiers, measurements and counts."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from credalopt.data.labels import as_number, folded
+from credalopt.data.labels import as_number, folded, may_mark_a_gap
 from credalopt.data.table import MISSING, Column
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
@@ -21,7 +22,9 @@ _NAMES_OF_COUNTS = {"count", "counts", "freq", "frequency", "n", "cases", "numbe
 
 def is_continuous(column: Column) -> bool:
     """Whether the column holds numbers, and more different ones than states usually come in."""
-    if len(column.labels) <= _SEVERAL or any(as_number(label) is None for label in column.labels):
+    if len(column.labels) <= _SEVERAL:
+        return False
+    if any(as_number(label) is None and not may_mark_a_gap(label) for label in column.labels):
         return False
     return len(column.labels) > _MANY or _has_fractions(column)
 
@@ -38,7 +41,7 @@ def screen(column: Column, *, wanted: bool) -> None:
     records = int(np.count_nonzero(column.codes != MISSING))
     unique, continuous = distinct >= _NEARLY_ALL * records, is_continuous(column)
     fractions = continuous and _has_fractions(column)
-    # A measurement with a few words such as NA among its numbers is not `continuous`, but has fractions.
+    # A measurement with a few words among its numbers is not `continuous`, but has fractions.
     if not unique and (column.states or not (continuous or (distinct > _MANY and _has_fractions(column)))):
         return
     kind = "like an identifier" if unique and not fractions else "continuous"
@@ -66,11 +69,21 @@ def refuse_totals(columns: Sequence[Column], weights: Floats, place: Callable[[i
 
 
 def notice_counts(columns: Sequence[Column]) -> None:
-    """Warn if the records look like a contingency table: a column named as counts, beside rows that never repeat."""
+    """Warn if the records look like a contingency table: a column of counts, beside rows that never repeat."""
     for column in columns:
-        if folded(column.name) in _NAMES_OF_COUNTS and all(as_number(label) is not None for label in column.labels):
+        if folded(column.name) in _NAMES_OF_COUNTS or (column is columns[-1] and _ends_a_cross_table(columns)):
             others = [other.codes[:_SAMPLE_RECORDS] for other in columns if other is not column]
-            if others and len(np.unique(np.column_stack(others), axis=0)) == len(others[0]):
+            numeric = all(as_number(label) is not None for label in column.labels)
+            if numeric and others and len(np.unique(np.column_stack(others), axis=0)) == len(others[0]):
                 notices.warning(
                     "Each row counts as one record. If column %r holds counts, pass --weights %s.", *[column.name] * 2
                 )
+
+
+def _ends_a_cross_table(columns: Sequence[Column]) -> bool:
+    """Whether the rows show most combinations of a few labels, and end in numbers too large to be codes of states."""
+    *factors, last = columns
+    records, sizes = len(last.codes), [len(factor.labels) for factor in factors]
+    if math.prod(sizes) > 2 * records or max(sizes, default=0) > _MANY:
+        return False
+    return max((as_number(label) or 0 for label in last.labels), default=0) > len(last.labels)

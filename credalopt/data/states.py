@@ -2,7 +2,16 @@
 
 from collections.abc import Callable, Iterable
 
-from credalopt.data.labels import Spellings, as_number, folded, in_order, plain, without_zero_decimals
+from credalopt.data.labels import (
+    Spellings,
+    as_number,
+    folded,
+    gap_hint,
+    in_order,
+    may_mark_a_gap,
+    plain,
+    without_zero_decimals,
+)
 from credalopt.data.places import excerpt
 from credalopt.data.table import Column
 from credalopt.data.variables import STATES
@@ -11,7 +20,6 @@ from credalopt.support.notices import notices
 
 # Words that are this rare among numbers are more likely slips than states.
 _STRAY_SHARE = 0.05
-_OTHER_TOOLS_MARKERS = {"na", "n/a", "#n/a", "nan", "<na>", "null", "\\n", ".", "-", "#div/0!", "#value!", "#ref!"}
 
 
 def with_declared_states(column: Column, states: tuple[str, ...], place: Callable[[int], str]) -> Column:
@@ -20,10 +28,7 @@ def with_declared_states(column: Column, states: tuple[str, ...], place: Callabl
     for label, state in zip(column.labels, meanings, strict=True):
         if state is None:
             error = unknown_name("state", label, states, owner=column.name)
-            hint = (
-                f" If it marks a missing value, pass --na {label!r}." if folded(label) in _OTHER_TOOLS_MARKERS else ""
-            )
-            raise InputError(f"{place(column.first_record(label))}: {error}{hint}")
+            raise InputError(f"{place(column.first_record(label))}: {error}{gap_hint(label)}")
         if state != label:
             notices.info("Read %r in column %r as its state %r.", label, column.name, state)
     return column.relabelled(meanings, states)
@@ -59,7 +64,7 @@ def _notice_odd_labels(column: Column) -> None:
     words = {label: n for label, n in zip(column.labels, column.tally(), strict=True) if as_number(label) is None}
     strays = len(column.labels) - len(words) > 1 and sum(words.values()) < _STRAY_SHARE * len(column.codes)
     for label in words:
-        if strays or folded(label) in _OTHER_TOOLS_MARKERS:
+        if strays or may_mark_a_gap(label):
             notices.warning(
                 "Read %r in column %r as a state. If it marks a missing value, pass --na %r.", label, column.name, label
             )

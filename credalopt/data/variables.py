@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from credalopt.data.labels import as_label as as_label
-from credalopt.data.labels import without_zero_decimals
+from credalopt.data.labels import plain
 from credalopt.support.errors import InputError, unknown_name
 from credalopt.support.limits import Limit
 
@@ -44,11 +44,11 @@ class Variable:
     @cached_property
     def _indices(self) -> dict[str, int]:
         exact = {state: index for index, state in enumerate(self.states)}
-        return {without_zero_decimals(state): index for state, index in exact.items()} | exact
+        return {plain(state): index for state, index in exact.items()} | exact
 
     def index(self, state: object) -> int:
         label = as_label(state)
-        index = self._indices.get(label, self._indices.get(without_zero_decimals(label)))
+        index = self._indices.get(label if label in self._indices else plain(label))
         if index is None:
             raise unknown_name("state", label, self.states, owner=self.name)
         return index

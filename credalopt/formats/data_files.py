@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _PARSERS = {".arff": parse_arff, ".dat": parse_dat}
 _WORKBOOKS = (".xlsx", ".xlsm")
 _UNREAD = (".xls", ".ods", ".numbers", ".parquet", ".feather", ".sav", ".dta", ".rds", ".rdata", ".pkl", ".zip")
-_NETWORKS = (".bif", ".xmlbif", ".xml", ".net", ".uai", ".json")
+_MODELS = (".bif", ".xmlbif", ".bifxml", ".xml", ".net", ".uai", ".json", ".dot", ".gv", ".jkl", ".scores")
 _SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
 _BLOCK_RECORDS = 10_000
 
@@ -70,7 +70,7 @@ def read_table(
 ) -> Table:
     """A data file's columns as plain labels, with none of the checks and choices of `read_data`."""
     suffix, skip = suffix_of(path), max(skip, 0)
-    if suffix in _UNREAD + _NETWORKS:
+    if suffix in _UNREAD + _MODELS:
         raise InputError(f"{path}: Data is not read from {suffix} files. Give a .csv, .tsv, .xlsx, .arff or .dat file.")
     content = read_bytes(path)
     if suffix in _WORKBOOKS:

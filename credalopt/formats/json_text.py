@@ -28,4 +28,4 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def check_version(found: object, known: int, subject: str) -> None:
     if found != known:
-        raise InputError(f"{subject} has version {found}; this credalopt reads version {known}. Upgrade credalopt.")
+        raise InputError(f"{subject} has version {found!r}; this credalopt reads version {known}. Upgrade credalopt.")

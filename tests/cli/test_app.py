@@ -86,3 +86,17 @@ def test_a_witness_never_replaces_the_data(cli, tmp_path):
     refused = cli("bounds", data, "--graph", "[a]", "--target", "a", "--model", "mle", "--witness", data)
     assert (refused.status, data.read_text()) == (2, "a\nx\ny\n")
     assert "it is the input" in refused.err
+
+
+@pytest.mark.parametrize("name", ["graph.dot", "local.jkl"])
+def test_a_graph_or_scores_are_not_read_as_records(cli, tmp_path, name):
+    (tmp_path / name).write_text("digraph {\na\n}\n")
+    assert "Data is not read from" in cli("bounds", tmp_path / name, "--target", "a").err
+
+
+def test_two_pieces_of_evidence_in_one_flag_get_the_remedy(cli):
+    assert "Repeat --given" in cli("bounds", "example:clinic.bif", "--target", "lung", "--given", "xray=yes,ecg=no").err
+
+
+def test_help_cuts_no_summary_short(cli):
+    assert "..." not in cli("--help").out.partition("Commands:")[2]

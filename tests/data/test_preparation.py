@@ -117,9 +117,49 @@ def test_a_bad_or_ambiguous_count_is_refused(count):
         as_dataset(pd.DataFrame({"a": ["x", "y"], "n": ["3", count]}), weights="n")
 
 
-def test_a_point_that_may_group_thousands_is_remarked_on(caplog):
-    as_dataset(pd.DataFrame({"a": ["x", "y"], "n": ["30", "1.200"]}), weights="n")
+@pytest.mark.parametrize("other", ["30", "25.000"])
+def test_a_point_that_may_group_thousands_is_remarked_on(other, caplog):
+    data = as_dataset(pd.DataFrame({"a": ["x", "y"], "n": ["1.200", other]}), weights="n")
+    assert data.weights.tolist() == [1.2, float(other)]
     assert "1.200" in caplog.text
+
+
+@pytest.mark.parametrize("name", [0, "Count of id", "Anzahl"])
+def test_counts_under_any_name_are_remarked_on(name, caplog):
+    frame = pd.DataFrame({"a": list("xxyy"), "b": list("uvuv"), name: [1, 2, 2, 1]})
+    as_dataset(frame)
+    assert not caplog.text
+    frame[name] = [7, 9, 14, 9]
+    as_dataset(frame)
+    assert f"If column '{name}' holds counts" in caplog.text
+
+
+def test_merged_cells_are_named_as_a_cause_of_gaps():
+    frame = pd.DataFrame({"a": ["x", None, "y", None], "b": list("uvuv"), "n": [7, 9, 14, 9]})
+    with pytest.raises(InputError, match="merged cells"):
+        as_dataset(frame, weights="n")
+
+
+def test_a_measurement_with_gaps_from_r_is_no_set_of_states():
+    frame = pd.DataFrame({"age": ["NA"] * 10 + [f"{n}.5" for n in range(40)]})
+    with pytest.raises(InputError, match="looks continuous"):
+        as_dataset(frame)
+    with pytest.raises(InputError, match="pass --na 'NA'"):
+        as_dataset(frame, bins=2)
+    assert as_dataset(frame, bins=2, na=["NA"], missing="state").counts(["age"]).tolist() == [20, 20, 10]
+
+
+def test_quotes_around_a_label_make_no_second_state_but_a_prime_does():
+    frame = pd.DataFrame({"a": ["x", "x", "'x'", "x'"]})
+    with pytest.raises(InputError, match="--case merge"):
+        as_dataset(frame)
+    merged = as_dataset(frame, case="merge")
+    assert (merged.variables[0].states, merged.counts(["a"]).tolist()) == (("x", "x'"), [3, 1])
+
+
+def test_a_state_is_found_however_its_accents_and_spaces_are_stored():
+    (city,) = as_dataset(pd.DataFrame({"city": ["Bern", "Sa\u0303o\u00a0Paulo"]})).variables
+    assert city.index("S\u00e3o Paulo") == 1
 
 
 def test_the_margins_of_a_contingency_table_are_refused():
