@@ -13,7 +13,8 @@ from credalopt.inference.query import build_query
 from credalopt.multinomial.checks import checked_choice
 from credalopt.networks.base import CredalNetwork
 from credalopt.structure.constraints import Constraints
-from credalopt.structure.learn import DEFAULT_SCORE, ParentLimit, _branch_and_cut, _candidates
+from credalopt.structure.learn import DEFAULT_SCORE, ParentLimit, candidate_families
+from credalopt.structure.methods import branch_and_cut
 from credalopt.structure.parent_sets import ParentSets
 from credalopt.structure.scores import Score
 from credalopt.studies.plan import SIDES, STRUCTURE_FORMULATIONS
@@ -106,10 +107,10 @@ def export_structure(
     check_export_path(path)
     name = checked_choice("order" if formulation == "auto" else formulation, "formulation", STRUCTURE_FORMULATIONS)
     source = source if isinstance(source, ParentSets) else as_dataset(source)
-    table, rules = _candidates(source, score, max_parents, constraints, Deadline(), jobs, None)
+    table, rules = candidate_families(source, score, max_parents, constraints, Deadline(), jobs, None)
     cuts = Cuts.none(len(table.names))
     if name != "order":
-        search = _branch_and_cut(table, rules, name)
+        search = branch_and_cut(table, rules, name)
         search.solve(links=rules.links, node_limit=1)
         cuts = search.binding_cuts()
     families = {

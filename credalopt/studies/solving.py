@@ -224,18 +224,21 @@ def _status(record: _Record, primal: float, dual: float, otherwise: str) -> str:
 
 
 def _learn(problem: StructureProblem, run: Run, record: _Record) -> None:
-    from credalopt.structure.learn import _candidates, _named_solver, _search
+    from credalopt.structure.learn import candidate_families
+    from credalopt.structure.methods import best_graph, named_solver
 
     method, deadline = run.method, record.deadline
-    adapter = _named_solver(method.solver, method.formulation)
+    adapter = named_solver(method.solver, method.formulation)
     solver = None if adapter is None else _Tuned(adapter, run, record)
-    table, rules = _candidates(problem.source, problem.score, problem.max_parents, None, deadline, method.threads, None)
+    table, rules = candidate_families(
+        problem.source, problem.score, problem.max_parents, None, deadline, method.threads, None
+    )
     record.note(columns=len(table), integers=len(table))
     record.built()
     if not table.complete:
         record.finish("time_limit", -math.inf, math.inf, message="The time ran out while scoring parent sets.")
         return
-    solved_by, outcome = _search(table, rules, solver, method.formulation, deadline, record.point)
+    solved_by, outcome = best_graph(table, rules, solver, method.formulation, deadline, record.point)
     if outcome.finished and outcome.choice is None:
         raise InputError("The scored parent sets form no acyclic graph.")
     status = "exact" if outcome.finished else "time_limit" if deadline.expired else "gap"

@@ -80,12 +80,14 @@ def test_a_larger_sample_size_and_parent_limit_give_a_denser_graph():
     assert len(found.figure().axes) == 2
 
 
-def test_the_nested_errors_are_those_of_the_two_graphs(cli):
-    single, nested = cli(
-        "experiment", "nested-links", "--ranges", "2,.25:16", "--records", 60, "--repeats", 1, "--jobs", 1, "--json"
-    ).json["rows"]
+@pytest.mark.parametrize(("records", "seed"), [(60, 0), (100, 1), (200, 2), (300, 3), (500, 4)])
+def test_the_nested_errors_are_those_of_the_two_graphs(cli, records, seed):
+    sample = ("--records", records, "--repeats", 1, "--seed", seed)
+    single, nested = cli("experiment", "nested-links", "--ranges", "2,.25:16", *sample, "--jobs", 1, "--json").json[
+        "rows"
+    ]
     truth = co.read_network("example:clinic.bif")
-    members = co.learn_graphs(Sample(truth, 60, 0, 0).draw(), "nested", ess=(0.25, 16))
+    members = co.learn_graphs(Sample(truth, records, 0, seed).draw(), "nested", ess=(0.25, 16))
     true, inner, outer = ({frozenset(arc) for arc in own.graph.edges} for own in (truth, *members))
     assert (nested["missing"], nested["extra"], nested["possible"]) == tuple(
         map(len, (true - outer, inner - true, outer - inner))

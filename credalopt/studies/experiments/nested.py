@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
+from credalopt.data.dataset import Dataset
 from credalopt.formats.files import FilePath
 from credalopt.multinomial.checks import checked_range
 from credalopt.plots.curves import Panel
-from credalopt.structure.learn import learn_structure
+from credalopt.structure.constraints import Constraints, arc_rules
+from credalopt.structure.learn import learn_structure, local_scores
+from credalopt.structure.methods import best_graph
+from credalopt.structure.result import LearnedStructure
 from credalopt.structure.scores import BDeu
-from credalopt.structure.sets.learn import learn_graphs
+from credalopt.structure.sets.nested import keeping_colliders
 from credalopt.studies.experiments.result import Bench, Findings, mean_of, standard_error
 from credalopt.studies.experiments.samples import EXAMPLE_NETWORK, Sample, short_name, true_network
 from credalopt.studies.measures import grouped
 from credalopt.studies.rows import Row
+from credalopt.support.clock import Deadline
 from credalopt.support.errors import InputError
 
 _COUNTS = ("missing", "extra", "sure_errors", "possible", "possible_true")
-# A large network has vast classes of equally good graphs, and listing them to break a tie would take most of the time.
-_TIED_GRAPHS = 1_000
 
 Range = tuple[float, float]
 
@@ -65,22 +67,39 @@ def nested_links(
 
 
 def _link_counts(max_parents: int, time_limit: float, task: tuple[str, Sample, Range]) -> Row:
+    """Any optimal graph will do. `learn_graphs` lists the tied ones first, which can take far longer than solving."""
     name, sample, (low, high) = task
-    data = sample.draw()
-    limits: dict[str, Any] = {"max_parents": max_parents, "time_limit": time_limit, "jobs": 1}
-    status: str
-    if low == high:
-        best = learn_structure(data, score=BDeu(ess=low), **limits)
-        necessary, possible, status = set(map(frozenset, best.graph.edges)), set(), best.status
-    else:
-        found = learn_graphs(data, "nested", ess=(low, high), max_graphs=_TIED_GRAPHS, **limits)
-        necessary, possible = set(map(frozenset, found.necessary)), set(map(frozenset, found.possible))
-        status = found.status
-    if status == "interrupted":
+    data, deadline = sample.draw(), Deadline(time_limit)
+    inner = learn_structure(data, score=BDeu(ess=low), max_parents=max_parents, time_limit=deadline, jobs=1)
+    necessary = set(map(frozenset, inner.graph.edges))
+    outer = necessary if inner.exact else None
+    if inner.exact and low < high:
+        outer = _outer_links(data, inner, high, max_parents, deadline)
+    if deadline.interrupted:
         raise KeyboardInterrupt
-    true = set(map(frozenset, sample.network.graph.edges))
-    missing, extra = len(true - necessary - possible), len(necessary - true)
-    counts = (missing, extra, missing + extra, len(possible), len(possible & true))
     label = f"{low:g}" if low == high else f"{low:g} to {high:g}"
-    place = {"network": name, "records": sample.records, "ess": label, "proved": status == "exact"}
+    place = {"network": name, "records": sample.records, "ess": label, "proved": outer is not None}
+    if outer is None:
+        return place
+    true, possible = set(map(frozenset, sample.network.graph.edges)), outer - necessary
+    missing, extra = len(true - outer), len(necessary - true)
+    counts = (missing, extra, missing + extra, len(possible), len(possible & true))
     return place | dict(zip(_COUNTS, counts, strict=True))
+
+
+def _outer_links(
+    data: Dataset, inner: LearnedStructure, ess: float, max_parents: int, deadline: Deadline
+) -> set[frozenset[str]] | None:
+    """The links of the best graph that contains one equivalent to `inner`, if it is proved best in time."""
+    kept = Constraints(required_links=list(inner.graph.edges))
+    table = local_scores(
+        data, score=BDeu(ess=ess), max_parents=max_parents, constraints=kept, time_limit=deadline, jobs=1
+    )
+    if not table.complete:
+        return None
+    families = [tuple(map(data.names.index, inner.parents[child])) for child in data.names]
+    table, rules = table.select(keeping_colliders(table, families)), arc_rules(kept, data.names, max_parents)
+    _, outcome = best_graph(table, rules, None, "auto", deadline, lambda *_: None)
+    if not outcome.finished or outcome.choice is None:
+        return None
+    return set(map(frozenset, table.to_graph(outcome.choice).edges))
