@@ -201,7 +201,3 @@ def candidate_families(
         if not count:
             raise InputError(f"{name!r} has no scored parent set that meets the constraints. Score more sets.")
     return table, rules
-
-
-# The names under which credalopt.studies imports these.
-_branch_and_cut, _candidates, _named_solver, _search = branch_and_cut, candidate_families, named_solver, best_graph
