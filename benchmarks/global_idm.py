@@ -168,8 +168,14 @@ def whole_commands(shared, seconds):
     for case in drawn_cases(shared, ("alarm", "hailfinder", "win95pts", "water", "andes"), (1000,)):
         target, state, given = case.question.values()
         with tempfile.TemporaryDirectory() as folder:
-            co.write_model(case.network, model := Path(folder, "model.json"))
-            command = [Path(sys.executable).with_name("credalopt"), "bounds", model, "--json", f"--time-limit={seconds}"]
+            co.write_network(case.network, model := Path(folder, "model.json"))
+            command = [
+                Path(sys.executable).with_name("credalopt"),
+                "bounds",
+                model,
+                "--json",
+                f"--time-limit={seconds}",
+            ]
             command += [f"--target={target}", f"--state={state}", *(f"--given={n}={s}" for n, s in given.items())]
             started = time.perf_counter()
             with subprocess.Popen(command, stdout=subprocess.PIPE) as process:

@@ -3,12 +3,16 @@
 import numpy as np
 
 from credalopt.inference.global_idm.ascent import posterior_rows
-from credalopt.inference.global_idm.box import LOWER, UPPER
+from credalopt.inference.global_idm.box import LOWER, UPPER, fill_row
+from credalopt.inference.global_idm.centre import better_place, chord_quantity
+from credalopt.inference.global_idm.envelopes import Envelopes, cut_at
+from credalopt.inference.global_idm.expansion import Expansion
 from credalopt.inference.global_idm.model import Model
-from credalopt.inference.global_idm.relaxation import Envelopes, Expansion, chord_quantity, cut_at
 from credalopt.inference.passes import cell_gradient, context_flows
 from credalopt.support.arrays import Floats
 from credalopt.support.kernels import subroutine
+
+_UPSTREAM_SHARE = 2
 
 
 @subroutine
@@ -36,39 +40,50 @@ def _upstream_doubt(model: Model, box: Floats, expansion: Expansion, flow: Float
 
 
 @subroutine
-def blame(model: Model, box: Floats, expansion: Expansion, envelopes: Envelopes, prior: Floats) -> Floats:
+def blame(
+    model: Model, box: Floats, expansion: Expansion, envelopes: Envelopes, prior: Floats
+) -> tuple[Floats, Floats]:
+    """Each quantity's share of the relaxation's error at the prior, and a centre that would have erred less there."""
     rows, cells = model.rows, len(model.rows.counts)
-    theta = expansion.theta.copy()
+    theta, better = expansion.theta.copy(), expansion.centre.copy()
     masses = posterior_rows(rows, prior, theta)
+    lower, upper = box[LOWER][-cells:], box[UPPER][-cells:]
+    for row, mass in enumerate(masses):
+        if mass == 0:
+            fill_row(lower, upper, rows.first_cell[row], rows.first_cell[row + 1], expansion.slope, theta)
     flow = context_flows(model.diagram, theta)
     gradient = cell_gradient(model.diagram, flow, expansion.value)
     share, stakes, slopes, chord_error = np.zeros(box.shape[1]), np.zeros(cells), np.zeros(cells), 0.0
     for row, mass in enumerate(masses):
-        first, last = rows.first_cell[row], rows.first_cell[row + 1]
-        relaxed, central = envelopes.offset[row] + cut_at(envelopes, row, prior, slopes), 0.0
+        first, last, is_empty = rows.first_cell[row], rows.first_cell[row + 1], rows.row_counts[row] == 0
+        constant = cut_at(envelopes, row, prior, slopes)
+        error, central, chords = envelopes.offset[row] + constant, 0.0, 0.0
         for cell in range(first, last):
-            relaxed += slopes[cell] * prior[cell]
+            error += slopes[cell] * prior[cell] - (theta[cell] - expansion.theta[cell]) * gradient[cell]
             central += expansion.theta[cell] * gradient[cell]
         for cell in range(first, last):
+            quantity, sensitivity = chord_quantity(rows, cell), gradient[cell] - central
+            point, scale = (theta[cell], 1.0) if is_empty else (prior[cell], 1 / mass)
+            overestimate = expansion.intercept[cell] + expansion.slope[cell] * point
+            share[quantity] = scale * max(overestimate - (point - expansion.centre[cell]) * sensitivity, 0.0)
+            chords += share[quantity]
+            ends = box[LOWER, quantity], box[UPPER, quantity]
+            doubts = sensitivity - expansion.sensitivity[LOWER, cell], expansion.sensitivity[UPPER, cell] - sensitivity
+            better[cell] = better_place(better[cell], point, ends, doubts, 0.0 if is_empty else sensitivity / mass)
+        # A rate cut may err less than the chords do.
+        kept = min(max(error, 0.0) / chords, 1.0) if chords > 0 else 0.0
+        for cell in range(first, last):
             quantity = chord_quantity(rows, cell)
-            point, centre = (
-                (prior[cell], expansion.prior[cell]) if quantity == cell else (theta[cell], expansion.theta[cell])
-            )
-            scale = 1 / mass if quantity == cell else 1.0
-            if mass == 0 and expansion.slope[cell] > 0:
-                point = box[UPPER, quantity]
-            chord = scale * (expansion.intercept[cell] + expansion.slope[cell] * point)
-            relaxed -= chord
-            share[quantity] = error = max(chord - scale * (point - centre) * (gradient[cell] - central), 0.0)
+            share[quantity] *= kept
             spread = expansion.sensitivity[UPPER, cell] - expansion.sensitivity[LOWER, cell]
-            stakes[cell] = error / spread if spread > 0 else 0.0
-            chord_error += error
-        share[cells + row] = max(relaxed, 0.0) if mass > 0 else 0.0
+            stakes[cell] = share[quantity] / spread if spread > 0 else 0.0
+        chord_error += kept * chords
+        share[cells + row] = max(error - chords, 0.0) if mass > 0 else 0.0
 
-    # A chord errs by its own width times the doubt that earlier cells cause, so they take as much blame again.
+    # A chord errs by its own width times the doubt that earlier cells cause, so they take blame too.
     doubt, total = _upstream_doubt(model, box, expansion, flow, stakes), 1e-300
     for cell in range(cells):
         total += doubt[cell]
     for cell in range(cells):
-        share[chord_quantity(rows, cell)] += chord_error * (doubt[cell] / total)
-    return share
+        share[chord_quantity(rows, cell)] += _UPSTREAM_SHARE * chord_error * (doubt[cell] / total)
+    return share, better

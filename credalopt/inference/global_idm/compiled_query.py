@@ -7,6 +7,7 @@ import numpy as np
 
 from credalopt.inference.diagram import compile_diagram, scatter
 from credalopt.inference.global_idm.ascent import Mixture
+from credalopt.inference.global_idm.feeds import find_feeds
 from credalopt.inference.global_idm.junction import build_junction_tree
 from credalopt.inference.global_idm.max_sum import best_entries, collect
 from credalopt.inference.global_idm.model import Model, count_rows
@@ -49,4 +50,5 @@ def compile_query(
 ) -> CompiledQuery:
     diagram = compile_diagram(pruned, order)
     rows = count_rows(diagram.layout, instance.counts, sample_size, corners_only=corners_only)
-    return CompiledQuery(instance, pruned, Model(diagram, build_junction_tree(pruned, diagram.layout), rows))
+    tree, feeds = build_junction_tree(pruned, diagram.layout), find_feeds(pruned, diagram.layout, rows.counts)
+    return CompiledQuery(instance, pruned, Model(diagram, tree, rows, feeds))

@@ -13,11 +13,13 @@ from scipy.optimize import minimize_scalar
 
 from credalopt.inference.formulation import SolverSearch
 from credalopt.inference.global_idm.ascent import evaluate, lowered, prior_slopes
+from credalopt.inference.global_idm.centre import first_centre
+from credalopt.inference.global_idm.envelopes import cut_at, envelop
+from credalopt.inference.global_idm.expansion import expand
 from credalopt.inference.global_idm.levels import can_prove, local_levels, padded, proved_levels, shifted
 from credalopt.inference.global_idm.program_space import ProgramSpace
 from credalopt.inference.global_idm.programs import scaled_program
 from credalopt.inference.global_idm.ranges import Optimiser
-from credalopt.inference.global_idm.relaxation import cut_at, envelop, expand
 from credalopt.inference.passes import cell_gradient, context_values
 from credalopt.inference.search import Settings
 from credalopt.support.arrays import Floats
@@ -114,12 +116,12 @@ class PolytopeSearch(SolverSearch):
         if self.attained > before:
             self._best_prior = weights @ np.array([cells for _, cells in vertices])
 
-    def _excess(self, centre: Floats, level: float) -> float:
-        """The relaxation around `centre`, maximised over the polytope by cutting planes (Kelley 1960)."""
+    def _excess(self, prior: Floats, level: float) -> float:
+        """The relaxation around `prior`, maximised over the polytope by cutting planes (Kelley 1960)."""
         space, rows = self._space, self._space.rows
         payoff, constant = shifted(self._flat_payoff, level, is_ratio=self._is_ratio)
-        expansion = expand(space.diagram, rows, space.box, payoff, centre)
-        envelopes = envelop(rows, space.box, expansion.intercept, expansion.slope)
+        expansion = expand(space.diagram, rows, space.box, payoff, first_centre(space.diagram, rows, payoff, prior))
+        envelopes = envelop(rows, space.box, expansion)
         constant += expansion.value[0] + envelopes.offset.sum() + expansion.margin
         reach = np.maximum.reduceat(np.abs(envelopes.advantage), rows.first_cell[:-1])
         reach *= envelopes.most / (envelopes.mass + envelopes.most)
@@ -129,7 +131,7 @@ class PolytopeSearch(SolverSearch):
         columns = space.polytope.add_to(builder)
         terms = builder.add_variables("term", len(reach), lower=-2 * reach / unit, upper=2 * reach / unit)
         builder.maximize(terms)
-        program, prior, bound = open_lp(builder.build()), expansion.prior, np.inf
+        program, bound = open_lp(builder.build()), np.inf
         for _ in range(_CUT_ROUNDS):
             slopes = np.zeros(len(prior))
             constants = np.array([cut_at(envelopes, row, prior, slopes) for row in range(len(reach))])

@@ -6,13 +6,27 @@ import numpy as np
 
 from credalopt.inference.global_idm.blame import blame
 from credalopt.inference.global_idm.box import LOWER, OUTWARD, UPPER, local_bound, narrow, propagate
+from credalopt.inference.global_idm.envelopes import envelop
+from credalopt.inference.global_idm.expansion import expand
 from credalopt.inference.global_idm.master import CAPACITY, RELAXATION, Master, base_cuts, maximise, restart
 from credalopt.inference.global_idm.max_sum import reduced_costs
 from credalopt.inference.global_idm.model import Model
-from credalopt.inference.global_idm.relaxation import envelop, expand
+from credalopt.inference.global_idm.rates import add_rate_cuts
 from credalopt.inference.global_idm.simplex import CONSTRAINTS, VARIABLES, WORK
 from credalopt.support.arrays import Floats, Ints
 from credalopt.support.kernels import kernel, subroutine
+
+# A quantity is probed if it has this share of the most blame, with cuts held to this share of the bound.
+_LEAST_BLAME = 0.003
+_PROBE_SLACK = 0.02
+
+
+class Start(NamedTuple):
+    """Hints for a relaxation, which is valid for any: its centre, a prior to draw the first cuts at, and atoms."""
+
+    centre: Floats
+    prior: Floats
+    atoms: Ints
 
 
 class Round(NamedTuple):
@@ -24,6 +38,8 @@ class Round(NamedTuple):
     prior: Floats
     theta: Floats
     blame: Floats
+    centre: Floats
+    better_centre: Floats
 
 
 @subroutine
@@ -71,12 +87,13 @@ def _note_reached_sides(model: Model, box: Floats, prior: Floats, reached: Float
 
 @kernel
 def contract(
-    model: Model, master: Master, box: Floats, payoff: Floats, constant: float, point: Floats, probes: int, work: int
+    model: Model, master: Master, box: Floats, payoff: Floats, constant: float, start: Start, probes: int, work: int
 ) -> Round:
-    """Relax around `point`; then narrow the box in place, optimising up to `probes` of the most blamed quantities."""
+    """Relax; then narrow the box in place, optimising up to `probes` of the most blamed quantities."""
     rows, size = model.rows, master.tableau.size
     first_theta, work_limit = len(rows.counts) + len(rows.row_counts), size[WORK] + work
-    closed = Round(0.0, master.atoms, point, point, point, point)
+    unused = start.centre
+    closed = Round(0.0, start.atoms, unused, unused, unused, unused, unused, unused)
     size[WORK] += 1000 + 10 * len(model.diagram.successor)
     if not propagate(rows, box):
         return closed
@@ -84,18 +101,21 @@ def contract(
     if local_bound(model.diagram, box[LOWER][first_theta:], upper, payoff) + constant <= 0:
         return closed
 
-    expansion = expand(model.diagram, rows, box, payoff, point)
+    expansion = expand(model.diagram, rows, box, payoff, start.centre)
     size[WORK] += min(len(model.diagram.successor) * len(rows.counts), 40_000_000) // 2
-    envelopes = envelop(rows, box, expansion.intercept, expansion.slope)
-    base = base_cuts(rows, envelopes, expansion.prior, expansion.value[0] + constant + expansion.margin)
-    restart(model, base, master)
+    envelopes = envelop(rows, box, expansion)
+    add_rate_cuts(model, box, expansion, envelopes)
+    base = base_cuts(rows, envelopes, start.prior, expansion.value[0] + constant + expansion.margin)
+    restart(model, base, master, start.atoms)
     best = maximise(model, envelopes, base, master, box, RELAXATION, 1.0, 0.0, work_limit)
     if best.bound <= 0:
         return closed
 
-    shares = blame(model, box, expansion, envelopes, best.prior)
-    atoms = master.atoms[: len(best.weights)].copy()
-    result = Round(best.bound * base.unit, atoms, best.weights, best.prior, expansion.theta, shares)
+    shares, better = blame(model, box, expansion, envelopes, best.prior)
+    tried = master.atoms[: len(best.weights)].copy()
+    result = Round(
+        best.bound * base.unit, tried, best.weights, best.prior, expansion.theta, shares, expansion.centre, better
+    )
     _cut_off_by_reduced_cost(model, box, best.price, best.bound * (1 + 1e-9) + 1e-12)
     reached, waiting, most_blame = np.zeros((2, first_theta)), shares.copy(), 0.0
     _note_reached_sides(model, box, best.prior, reached)
@@ -104,15 +124,15 @@ def contract(
         for other in range(first_theta):
             quantity = other if waiting[other] > waiting[quantity] else quantity
         most_blame = max(most_blame, waiting[quantity])
-        if waiting[quantity] <= 0.003 * most_blame or size[WORK] > work_limit:
+        if waiting[quantity] <= _LEAST_BLAME * most_blame or size[WORK] > work_limit:
             break
         waiting[quantity] = 0.0
         for side in range(2):
             if reached[side, quantity]:
                 continue
             if max(size[CONSTRAINTS], size[VARIABLES]) > CAPACITY // 2:
-                restart(model, base, master)
-            sign, slack = 1.0 if side == UPPER else -1.0, 0.01 * result.bound
+                restart(model, base, master, start.atoms)
+            sign, slack = 1.0 if side == UPPER else -1.0, _PROBE_SLACK * result.bound
             outcome = maximise(model, envelopes, base, master, box, quantity, sign, slack, work_limit)
             limit = outcome.bound * rows.sample_size
             lowest, highest = (0.0, limit) if side == UPPER else (-limit, rows.sample_size)

@@ -45,7 +45,7 @@ class Objective(NamedTuple):
 class Incumbent:
     def __init__(self, objective: Objective, seed: int) -> None:
         self._objective, self._random = objective, np.random.default_rng(seed)
-        (diagram, self._tree, rows), payoff, is_ratio = objective
+        (diagram, self._tree, rows, _), payoff, is_ratio = objective
         self._step_work = 2000 + 8 * len(diagram.successor) + len(self._tree.link) + len(self._tree.slot)
         self._agreement = np.append(rows.agrees, np.zeros(len(rows.holds_all)))
         self.work = 0

@@ -11,9 +11,9 @@ import numpy as np
 
 from credalopt.inference.global_idm.ascent import slot_weights
 from credalopt.inference.global_idm.box import LOWER, UPPER
+from credalopt.inference.global_idm.envelopes import Envelopes, cut_at, cut_floors
 from credalopt.inference.global_idm.max_sum import best_atom
 from credalopt.inference.global_idm.model import Model, Rows
-from credalopt.inference.global_idm.relaxation import Envelopes, cut_at
 from credalopt.inference.global_idm.simplex import (
     CONSTRAINTS,
     VARIABLES,
@@ -175,7 +175,8 @@ def _place_atom(master: Master, atom: Ints) -> None:
 
 
 @subroutine
-def restart(model: Model, base: Base, master: Master) -> None:
+def restart(model: Model, base: Base, master: Master, atoms: Ints) -> None:
+    """Begin a new program, with the atoms that served the last box."""
     size = master.tableau.size
     size[CONSTRAINTS] = size[VARIABLES] = 0
     for row in range(len(master.loss)):
@@ -186,6 +187,9 @@ def restart(model: Model, base: Base, master: Master) -> None:
     _add_constraint(model.rows, master)
     pivot(master.tableau, 1, 1)
     _add_constraint(model.rows, master)
+    for index in range(min(len(atoms), CAPACITY // 8)):
+        _place_atom(master, atoms[index])
+        _add_variable(model.rows, base, master, _ATOM, RELAXATION, 1.0)
 
 
 @subroutine
@@ -236,7 +240,7 @@ def _separate(
 ) -> bool:
     """Add sides of the box that the point violates, and cuts that it violates by more than `slack`."""
     size, first_cell, added = master.tableau.size, rows.first_cell, 0
-    slopes = np.zeros(len(rows.counts))
+    slopes, floors = np.zeros(len(rows.counts)), cut_floors(envelopes, prior)
     for row in range(len(rows.row_counts)):
         if max(size[CONSTRAINTS], size[VARIABLES]) >= CAPACITY or added >= 12:
             break
@@ -244,15 +248,12 @@ def _separate(
         if values[1] < 1e-9 and _add_violated_side(rows, master, box, row, prior):
             added += 1
             continue
-        # The envelope is no lower than the function, which often shows that no cut can be violated.
-        assumed, numerator, mass = base.row_constant[row], 0.0, envelopes.mass[row]
+        assumed = base.row_constant[row]
         for cell in range(first, last):
             assumed += base.slope[cell] * prior[cell]
-            numerator += envelopes.advantage[cell] * (prior[cell] - envelopes.corner[cell])
-            mass += prior[cell] - envelopes.corner[cell]
         if 0 <= master.loss[row] < len(values):
             assumed -= values[master.loss[row]] * base.unit
-        if envelopes.mass[row] + envelopes.least[row] == 0 or (mass > 0 and assumed - numerator / mass <= slack):
+        if assumed - floors[row] <= slack:
             continue
         constant = lowest = cut_at(envelopes, row, prior, slopes)
         for cell in range(first, last):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from credalopt.inference.diagram import Diagram, Layout, gather
+from credalopt.inference.global_idm.feeds import Feeds
 from credalopt.inference.global_idm.junction import JunctionTree
 from credalopt.support.arrays import Flags, Floats, Ints
 
@@ -28,6 +29,7 @@ class Model(NamedTuple):
     diagram: Diagram
     tree: JunctionTree
     rows: Rows
+    feeds: Feeds
 
 
 def count_rows(layout: Layout, counts: tuple[Floats, ...], sample_size: float, *, corners_only: bool = False) -> Rows:

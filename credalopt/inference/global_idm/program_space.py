@@ -58,7 +58,7 @@ class ProgramSpace:
 
     def prior(self, point: Floats) -> Floats:
         """α in the cells, at a point of the polytope."""
-        return self.rows.sample_size * np.asarray(self.cell_shares @ point)
+        return np.asarray(self.rows.sample_size * (self.cell_shares @ point))
 
     def costs(self, slope: Floats) -> Floats:
         """A slope on the cells, as costs of the polytope's columns."""

@@ -10,10 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 from credalopt.inference.global_idm.ascent import Mixture, slot_weights
 from credalopt.inference.global_idm.box import propagate, whole_box
-from credalopt.inference.global_idm.branching import Lane, Node
+from credalopt.inference.global_idm.branching import Lane, Node, next_start
+from credalopt.inference.global_idm.centre import first_centre
 from credalopt.inference.global_idm.compiled_query import CompiledQuery
+from credalopt.inference.global_idm.contraction import Start
 from credalopt.inference.global_idm.incumbent import Incumbent, Objective
-from credalopt.inference.global_idm.levels import can_prove, local_levels, padded, proved_levels, rounding_margin
+from credalopt.inference.global_idm.levels import (
+    can_prove,
+    local_levels,
+    padded,
+    proved_levels,
+    rounding_margin,
+    shifted,
+)
 from credalopt.inference.global_idm.priors import Solution
 from credalopt.inference.search import Search
 from credalopt.inference.witness import Witness
@@ -25,8 +34,9 @@ _LANES = 2
 _LEAST_WORK, _STEP_WORK = 200_000, 20_000_000
 _KICK_SHARE = 0.15
 _ROOT_STEPS = 8
-# A proof may take this share of all the work so far, before its level is raised.
-_PROOF_SHARE = 0.5
+_CENTRE_STEPS = 5
+# A proof may take this multiple of all the work so far, before its level is raised.
+_PROOF_GROWTH = 2.0
 
 
 class BranchAndBound(Search):
@@ -78,10 +88,16 @@ class BranchAndBound(Search):
             yield
 
         self._lanes = [Lane(self._objective) for _ in range(_LANES)]
-        centre = self._best_prior() / 2
+        start = self._first_start()
+        for step in range(_CENTRE_STEPS):
+            found = self._lanes[0].relax(root.copy(), start, self._last_level)
+            if found.bound <= 0:
+                break
+            start = next_start(found, inertia=1 - 1 / (step + 2))
+            yield
 
         def excess(level: float) -> float:
-            return self._lanes[0].relax(root.copy(), centre, level).bound
+            return self._lanes[0].relax(root.copy(), start, level).bound
 
         for level in proved_levels(excess, self._last_level, self.certified, _ROOT_STEPS, is_ratio=is_ratio):
             self.certify(padded(level, payoff), "relaxation")
@@ -90,9 +106,9 @@ class BranchAndBound(Search):
         # A proof aims to shrink the gap by the factor exp(ambition), which adapts to the work that proofs take.
         ambition = 8.0
         while self.certified - self.attained > 4 * rounding_margin(self.attained, payoff):
-            began, allowance = self._work, max(_PROOF_SHARE * self._work, 10 * _LEAST_WORK)
+            began, allowance = self._work, max(_PROOF_GROWTH * self._work, 10 * _LEAST_WORK)
             patience = began + allowance
-            self._lanes[0].stack.append(Node(root.copy(), self._best_prior()))
+            self._lanes[0].stack.append(Node(root.copy(), start))
             level = -math.inf
             while any(lane.stack for lane in self._lanes):
                 if self._work > patience:
@@ -113,9 +129,10 @@ class BranchAndBound(Search):
         level = self.attained + (self.certified - self.attained) * math.exp(-ambition)
         return level if level > self.goal + self.tolerance / 2 else self._last_level
 
-    def _best_prior(self) -> Floats:
-        mixture = self._incumbent.mixture
-        return slot_weights(self._objective.model.rows, mixture.atoms, mixture.weights)
+    def _first_start(self) -> Start:
+        (model, payoff, is_ratio), (atoms, weights, _) = self._objective, self._incumbent.mixture
+        prior, excess = slot_weights(model.rows, atoms, weights), shifted(payoff, self.attained, is_ratio=is_ratio)[0]
+        return Start(first_centre(model.diagram, model.rows, excess, prior / 2), prior, atoms[weights > 0])
 
     def _work_on_proof(self, level: float) -> None:
         idle, busy = sorted(self._lanes, key=lambda lane: len(lane.stack))

@@ -36,7 +36,20 @@ def coarse_sensitivities(diagram: Diagram, lower: Floats, upper: Floats, value: 
 
 
 @subroutine
-def _best_of_layer(diagram: Diagram, layer: int, lower: Floats, upper: Floats, centre: Floats, best: Floats) -> None:
+def start_lane(diagram: Diagram, rows: Rows, value: Floats, bound: int, lane: int, best: Floats) -> None:
+    """Write the advantages whose sum is to be bounded from above. `bound` is 2 · cell + side."""
+    cell, side = divmod(bound, 2)
+    row, layer = rows.row[cell], rows.layer[rows.row[cell]]
+    first = diagram.first_context[layer]
+    for context in range(first, diagram.first_context[layer + 1]):
+        if diagram.row[context] == row:
+            edge = diagram.first_edge[layer] + (context - first) * diagram.layout.states[layer]
+            advantage = value[diagram.successor[edge + cell - rows.first_cell[row]]] - value[context]
+            best[context, lane] = advantage if side == UPPER else -advantage
+
+
+@subroutine
+def best_of_layer(diagram: Diagram, layer: int, lower: Floats, upper: Floats, centre: Floats, best: Floats) -> None:
     """One backward step in which each context chooses its own row from the intervals.
 
     For any pivot m,  θ·h ≤ lower·h + (1 - Σ lower) m + Σ (upper - lower)(h - m)⁺.  Two pivots are tried.
@@ -147,19 +160,14 @@ def refine_sensitivities(
         for layer in range(last_layer, -1, -1):
             first, last = diagram.first_context[layer], diagram.first_context[layer + 1]
             if layer < last_layer:
-                _best_of_layer(diagram, layer, lower, upper, centre, best)
+                best_of_layer(diagram, layer, lower, upper, centre, best)
                 _add_regret(diagram, rows, box, layer, least_flow, best, regret)
             for context in range(first, last if layer == last_layer else first):
                 for lane in range(LANES):
                     best[context, lane] = 0.0
             for lane in range(lanes):
-                cell, side = divmod(wanted[start + lane], 2)
-                row = rows.row[cell]
-                for context in range(first, last if rows.layer[row] == layer else first):
-                    if diagram.row[context] == row:
-                        edge = diagram.first_edge[layer] + (context - first) * diagram.layout.states[layer]
-                        advantage = value[diagram.successor[edge + cell - rows.first_cell[row]]] - value[context]
-                        best[context, lane] = advantage if side == UPPER else -advantage
+                if rows.layer[rows.row[wanted[start + lane] // 2]] == layer:
+                    start_lane(diagram, rows, value, wanted[start + lane], lane, best)
         for lane in range(lanes):
             cell, side = divmod(wanted[start + lane], 2)
             if side == UPPER:

@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 from credalopt.inference.diagram import gather
 from credalopt.inference.global_idm.box import LOWER, UPPER, local_bound, propagate, whole_box
 from credalopt.inference.global_idm.compiled_query import compile_query
-from credalopt.inference.global_idm.contraction import contract
+from credalopt.inference.global_idm.contraction import Start, contract
+from credalopt.inference.global_idm.envelopes import cut_at, envelop
+from credalopt.inference.global_idm.expansion import expand
 from credalopt.inference.global_idm.master import new_master
 from credalopt.inference.global_idm.max_sum import best_atom
 from credalopt.inference.global_idm.presolve import Instance
-from credalopt.inference.global_idm.relaxation import cut_at, envelop, expand
+from credalopt.inference.global_idm.rates import add_rate_cuts, bound_rates
 from credalopt.inference.passes import cell_gradient, context_flows, context_values
 from credalopt.inference.pruning import prune
 from credalopt.inference.query import build_query
@@ -47,16 +49,37 @@ class Case:
     def any_point(self):
         return np.append(self.priors[self.random.integers(len(self.priors))], np.zeros(len(self.model.rows.holds_all)))
 
+    def any_centre(self):
+        """Each cell at an end of its range or anywhere, which is seldom a prior."""
+        rows = self.model.rows
+        cells = len(rows.counts)
+        lower, upper = np.where(rows.row_counts[rows.row] > 0, self.box[:, :cells], self.box[:, -cells:])
+        return lower + (upper - lower) * self.random.uniform(-0.3, 1.3, cells).clip(0, 1)
+
+    def sensitivities(self, expansion):
+        diagram, rows = self.model.diagram, self.model.rows
+        for theta in self.thetas:
+            gradient = cell_gradient(diagram, context_flows(diagram, theta.copy()), expansion.value)
+            yield gradient - np.add.reduceat(gradient * expansion.theta, rows.first_cell[:-1])[rows.row]
+
     def holds(self, box):
         return ((box[LOWER] <= self.members + 2e-14) & (self.members - 2e-14 <= box[UPPER])).all(axis=1)
 
 
 def random_case(seed):
-    random, counts = np.random.default_rng(seed), random_counts(seed)
-    s, query = random.choice([1.0, 2.0, 10.0]), build_query(counts.dag, **random_question(counts, seed))
+    # Every other case asks about all of a longer graph with few records, so that empty rows lie in its middle.
+    random, counts = (
+        np.random.default_rng(seed),
+        random_counts(seed, **({"nodes": 5, "records": 6} if seed % 2 else {})),
+    )
+    question = random_question(counts, seed)
+    if seed % 2:
+        given = {name: state for name, state in question["given"].items() if name < "v3"}
+        question = {"event": {"v3": [0], "v4": [0]}, "given": given}
+    s, query = random.choice([1.0, 2.0, 10.0]), build_query(counts.dag, **question)
     pruned = prune(query)
     model = compile_query(Instance(query, counts.tables), pruned, pruned.nodes, s, corners_only=False).model
-    layout, payoff = model.diagram.layout, random.normal(size=query.payoffs["0"].size)
+    layout, payoff = model.diagram.layout, random.normal(size=next(iter(query.payoffs.values())).size)
 
     joints = [*oracle.corners(counts.dag, s), *oracle.random_priors(counts.dag, s, random, 60)]
     # Pulling every prior towards one of them gives boxes of all sizes.
@@ -88,22 +111,59 @@ def test_propagation_and_the_local_bound_keep_every_prior(seed):
 @given(SEEDS)
 def test_the_sensitivities_stay_within_their_bounds(seed):
     case = random_case(seed)
-    diagram, rows = case.model.diagram, case.model.rows
-    expansion = expand(diagram, rows, case.box, case.payoff, case.any_point())
-    for theta in case.thetas:
-        gradient = cell_gradient(diagram, context_flows(diagram, theta.copy()), expansion.value)
-        sensitivity = gradient - np.add.reduceat(gradient * expansion.theta, rows.first_cell[:-1])[rows.row]
+    expansion = expand(case.model.diagram, case.model.rows, case.box, case.payoff, case.any_centre())
+    for sensitivity in case.sensitivities(expansion):
         assert (expansion.sensitivity[LOWER] - 1e-11 <= sensitivity).all()
         assert (sensitivity <= expansion.sensitivity[UPPER] + 1e-11).all()
+
+
+@settings(max_examples=200)
+@given(SEEDS)
+def test_the_sensitivities_stay_within_their_rates(seed):
+    case = random_case(seed)
+    rows = case.model.rows
+    expansion = expand(case.model.diagram, rows, case.box, case.payoff, case.any_centre())
+    rates = bound_rates(case.model, case.box, expansion)
+    for prior, sensitivity in zip(case.priors, case.sensitivities(expansion), strict=True):
+        masses = (rows.row_counts + np.add.reduceat(prior, rows.first_cell[:-1]))[rows.row]
+        for sign, rate in ((-1, rates[LOWER]), (1, rates[UPPER])):
+            known = np.isfinite(rate)
+            assert (sign * (sensitivity[known] - rate[known] * masses[known]) <= 1e-11).all()
+
+
+def test_the_random_cases_have_rate_cuts_and_kinks():
+    rated_empty_rows = kinks = 0
+    for case in map(random_case, range(30)):
+        envelopes = envelopes_of(case)[1]
+        rated_empty_rows += np.isfinite(envelopes.rate_constant[case.model.rows.row_counts == 0]).sum()
+        kinks += (envelopes.kinked_cell >= 0).sum()
+    assert min(rated_empty_rows, kinks) >= 5
+
+
+def envelopes_of(case):
+    expansion = expand(case.model.diagram, case.model.rows, case.box, case.payoff, case.any_centre())
+    envelopes = envelop(case.model.rows, case.box, expansion)
+    add_rate_cuts(case.model, case.box, expansion, envelopes)
+    return expansion, envelopes
+
+
+@settings(max_examples=200)
+@given(SEEDS)
+def test_each_cut_lies_above_the_term_of_its_row(seed):
+    case = random_case(seed)
+    rows, (expansion, envelopes) = case.model.rows, envelopes_of(case)
+    terms = np.add.reduceat(case.thetas * list(case.sensitivities(expansion)), rows.first_cell[:-1], axis=1)
+    for _ in range(5):
+        slopes, point = np.zeros(len(rows.counts)), case.any_point()
+        constants = envelopes.offset + [cut_at(envelopes, row, point, slopes) for row in range(len(rows.row_counts))]
+        assert (constants + np.add.reduceat(case.priors * slopes, rows.first_cell[:-1], axis=1) >= terms - 1e-11).all()
 
 
 @MANY
 @given(SEEDS)
 def test_any_choice_of_cuts_lies_above_every_prior(seed):
     case = random_case(seed)
-    rows = case.model.rows
-    expansion = expand(case.model.diagram, rows, case.box, case.payoff, case.any_point())
-    envelopes = envelop(rows, case.box, expansion.intercept, expansion.slope)
+    rows, (expansion, envelopes) = case.model.rows, envelopes_of(case)
     for _ in range(5):
         slopes, point = np.zeros(len(rows.counts)), case.any_point()
         constant = sum(cut_at(envelopes, row, point, slopes) for row in range(len(rows.row_counts)))
@@ -118,7 +178,8 @@ def test_contraction_keeps_every_prior_above_the_level(seed, quantile):
     level = np.quantile(case.values, quantile) - 1e-9
     above, master = case.values > level, new_master(case.model.rows)
     for _ in range(3):
-        found = contract(case.model, master, case.box, case.payoff, -level, case.any_point(), 30, 10**9)
+        start = Start(case.any_centre(), case.any_point(), master.atoms[:0].copy())
+        found = contract(case.model, master, case.box, case.payoff, -level, start, 30, 10**9)
         assert found.bound >= case.values.max() - level - 1e-12
         assert case.holds(case.box)[above].all()
 
