@@ -18,6 +18,7 @@ Panel = tuple[Mapping[str, Sequence[float]], Mapping[str, Floats]]
 @drawing
 def plot_study(panels: Mapping[str, Panel], times: Floats) -> "Figure":
     figure = new_figure(10.5, 3.3 * len(panels))
+    figure.set_layout_engine("constrained", wspace=0.05, hspace=0.08)
     grid = figure.subplots(len(panels), 2, squeeze=False)
     for (model, (ratios, gaps)), (profile, closing) in zip(panels.items(), grid, strict=True):
         widest = 2 * max([2.0, *(ratio for own in ratios.values() for ratio in own if np.isfinite(ratio))])

@@ -52,7 +52,10 @@ def plot_simplex(
             handles += axes.plot(*points.mean(axis=0), "o", color=COLOURS[place % len(COLOURS)], markersize=5, zorder=3)
         else:
             axes.fill(*points.T, facecolor=COLOURS[place % len(COLOURS)], alpha=0.18, linewidth=0)
-            handles += axes.plot(*np.vstack([points, points[:1]]).T, linewidth=1.6, **line_style(place))
+            # Dashes would hide the ends of a segment.
+            is_segment = len(points) and np.linalg.matrix_rank(points - points[0], tol=5e-3) < 2
+            style: dict[str, Any] = {**line_style(place), "linestyle": "-"} if is_segment else line_style(place)
+            handles += axes.plot(*np.vstack([points, points[:1]]).T, linewidth=1.6, **style)
     add_legend(axes, handles, (label for label, _ in labelled))
     return figure
 

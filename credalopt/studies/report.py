@@ -45,7 +45,7 @@ class StudyReport:
         return [[shown(entry[column], 3) for column in SUMMARY] for entry in self.summary]
 
     def notes(self) -> list[str]:
-        """Each contradiction, and each way in which a method failed."""
+        """Each contradiction, each way in which a method failed, and each method that is only local."""
         notes = [
             f"CONTRADICTION on {entry['instance']}: {entry['attained_by']} attains {entry['attained']!r}, but "
             f"{entry['certified_by']} "
@@ -55,7 +55,10 @@ class StudyReport:
         failed = measures.grouped((row for row in self.rows if row["status"] in FAILURES), "method", "status")
         for (method, status), rows in failed.items():
             notes.append(f"{method}: {status} in {len(rows)} run{'s' * (len(rows) > 1)}. {rows[0]['message']}")
-        return notes
+        local = dict.fromkeys(row["method"] for row in self.rows if row["status"] == "uncertified")
+        return notes + [
+            f"{method} is local: it attains values but certifies none, so it counts as unsolved." for method in local
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """What `credalopt compare --json` prints."""

@@ -70,6 +70,11 @@ def test_no_two_nodes_overlap(parents):
     assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
 
 
+def test_a_segment_on_the_simplex_is_never_dashed():
+    figure = co.plot_simplex([estimate([7, 2, 1], model) for model in ("idm", "issdm", "bounded-idm")])
+    assert [line.get_linestyle() for line in figure.axes[0].lines[-3:]] == ["-", "-", "-."]
+
+
 def test_the_outline_on_the_simplex_is_the_set():
     def distributions(credal_set):
         points = outline(credal_set)

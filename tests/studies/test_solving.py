@@ -7,6 +7,7 @@ import pytest
 import credalopt as co
 from credalopt.studies import measures
 from credalopt.studies.plan import Limits
+from credalopt.studies.report import StudyReport
 from credalopt.studies.rows import empty_row
 from credalopt.studies.solving import solve_run
 from credalopt.studies.study_file import read_study
@@ -86,6 +87,12 @@ def test_the_summary_and_the_profile_by_hand():
     rows = [row("x", "a", 1), row("x", "b", 7), row("y", "a", 3), row("y", "b", 0.1, status="gap")]
     assert [entry["sgm_seconds"] for entry in measures.summary_of(rows, LIMITS)] == pytest.approx([3, 44**0.5 - 1])
     assert measures.performance_ratios(rows) == {"x": [1, 1], "y": [3, math.inf]}
+
+
+def test_the_report_names_a_local_method_once(tmp_path):
+    rows = (row("x"), row("y", "a", status="uncertified"), row("y", "b", status="uncertified"))
+    (note,) = StudyReport("study", rows, (), (), 3, LIMITS, tmp_path).notes()
+    assert note.startswith("y is local")
 
 
 def test_the_mean_gap_by_hand():
