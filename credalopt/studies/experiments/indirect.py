@@ -22,7 +22,7 @@ def indirect(
     s: float = 2.0,
     gamma: float = 0.15,
     records: Sequence[int] = (3, 10, 30, 100, 300, 1000),
-    repeats: int = 5,
+    repeats: int = 50,
 ) -> Findings:
     """Intervals from observations that are wrong with some probability: the IDM stays vacuous, and others learn."""
     chance, noise = checked_share(chance, "The chance"), checked_share(noise, "The noise")
