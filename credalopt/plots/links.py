@@ -22,7 +22,8 @@ Link = tuple[Any, Any]
 
 _NECESSARY: dict[str, Any] = {"color": "0.1", "linewidth": 1.5}
 _POSSIBLE: dict[str, Any] = {"color": COLOURS[1], "linewidth": 1.1, "linestyle": (0, (4, 2.5))}
-_BENDS = sorted(np.linspace(-0.6, 0.6, 25).round(2).tolist(), key=abs)
+# A long link needs fine steps to find the way between two labels.
+_BENDS = sorted(np.linspace(-0.6, 0.6, 121).round(2).tolist(), key=abs)
 _FONT_POINTS = 9
 # In inches.
 _PADDING, _HALF_HEIGHT, _LAYER, _SPACE = 0.08, 0.12, 0.85, 0.45
@@ -99,4 +100,9 @@ def _bend(points: Floats, half_widths: Floats, start: int, end: int) -> float:
         curve = points[start] + along * step + 2 * along * (1 - along) * bend * np.array([step[1], -step[0]])
         return int((np.abs(curve[:, None] - points[others]) < reach).all(axis=2).any(axis=0).sum())
 
-    return float(min(_BENDS, key=labels_hit)) if labels_hit(0) else 0.0
+    hits = {}
+    for bend in _BENDS:
+        hits[bend] = labels_hit(bend)
+        if not hits[bend]:
+            break
+    return float(min(hits, key=hits.__getitem__))
