@@ -62,11 +62,12 @@ def reference_cases(shared):
 
 
 def drawn_questions(truth, frame, random):
-    """A marginal of one of the last variables, and a random target given two of them, with the states of a record."""
-    order = [truth.dag.names[node] for node in truth.dag.order]
-    late = order[-max(3, len(order) // 3) :]
-    marginal, *observed = map(str, random.choice(late, 3, replace=False))
-    target = str(random.choice([name for name in order if name not in observed]))
+    """Of the variables with the most ancestors: the marginal of one, and a diagnosis from two, in a record's states."""
+    dag = truth.dag
+    deepest = sorted(range(len(dag)), key=lambda node: len(dag.ancestors([node])))[-max(3, len(dag) // 5) :]
+    first, *others = random.choice(deepest, 3, replace=False).tolist()
+    cause = random.choice(sorted(set(dag.ancestors(others)) - set(others)))
+    marginal, target, *observed = (dag.names[node] for node in (first, cause, *others))
     record = frame.iloc[random.integers(len(frame))]
     yield {"target": marginal, "state": record[marginal], "given": {}}
     yield {"target": target, "state": record[target], "given": {name: record[name] for name in observed}}

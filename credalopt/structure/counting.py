@@ -20,6 +20,8 @@ _SPREAD_OVER_SEEN = int(Form.SPREAD_OVER_SEEN)
 _FIXED_WEIGHT = int(Form.FIXED_WEIGHT)
 _PENALISED_LIKELIHOOD = int(Form.PENALISED_LIKELIHOOD)
 _HASH_MULTIPLIER = 0x2545F4914F6CDD1D
+# So many words of records stay in the processor's cache while every lane visits them.
+_BLOCK_WORDS = 32_768
 
 
 class ScoringJob(NamedTuple):
@@ -56,6 +58,16 @@ class Workspace(NamedTuple):
     memo: Floats  # [slot] is (weight, count, term); the number of slots is a power of 2
 
 
+class Summands(NamedTuple):
+    """Records as in PackedRecords, or sums of them, each with its row in the stem's table."""
+
+    words: Ints
+    weights: Ints
+    holder_starts: Ints
+    holders: Codes
+    configurations: Ints
+
+
 @kernel
 def _sum_of_terms(cells: Ints, cell_count: np.int64, weight: float, unit: float, memo: Floats) -> float:
     """Σ log Γ(weight + n) − log Γ(weight) over the counts n, or Σ n log n for the weight 0."""
@@ -72,9 +84,9 @@ def _sum_of_terms(cells: Ints, cell_count: np.int64, weight: float, unit: float,
 
 
 @kernel
-def _count_stem(records: PackedRecords, space: Workspace, stem_size: int, first_word: int) -> int:
-    """Group the records by their states of the first `stem_size` members, and sum each group. Gives their number."""
-    configurations, latest, populations, words = space.configurations, space.latest, space.totals, records.words
+def _group_records(records: PackedRecords, space: Workspace, stem_size: int) -> int:
+    """Group the records by their states of the first `stem_size` members. Gives the number of groups."""
+    configurations, latest, populations = space.configurations, space.latest, space.totals
     for record in range(len(configurations)):
         configurations[record] = 0
     row_count = 1
@@ -103,27 +115,61 @@ def _count_stem(records: PackedRecords, space: Workspace, stem_size: int, first_
         row_count = used_count
         for row in range(row_count):
             latest[row] = -1
-    table, totals = space.stem_table, space.stem_totals
-    for row in range(row_count):
-        totals[row] = 0
-        for word in range(first_word, words.shape[1]):
-            table[row, word] = 0
-    for record in range(len(configurations)):
-        group = np.uint64(configurations[record])
-        totals[group] += records.weights[record]
-        for word in range(np.uint64(first_word), np.uint64(words.shape[1])):
-            table[group, word] += words[record, word]
     return row_count
 
 
 @kernel
+def _sum_stem(records: PackedRecords, space: Workspace, stem_rows: int, first_lane: int) -> Summands:
+    """Sum each row of the stem. Where records are many, also sum each lane's part of it, so that each is read once."""
+    words, weights, holder_starts, holders = records.words, records.weights, records.holder_starts, records.holders
+    configurations, table, totals = space.configurations, space.stem_table, space.stem_totals
+    lane_count, block, end = len(holder_starts) - 1, 1 + _BLOCK_WORDS // words.shape[1], np.uint64(words.shape[1])
+    part_count = lane_count * stem_rows if len(weights) > 4 * max(block, lane_count * stem_rows) else 0
+    parts, part_totals = np.zeros((part_count, words.shape[1]), np.int64), np.zeros(part_count, np.int64)
+    first_word, next_holders = np.uint64(records.lane_words[first_lane]), holder_starts.copy()
+    for row in range(stem_rows):
+        totals[row] = 0
+        for word in range(first_word, end):
+            table[row, word] = 0
+    for block_start in range(0, len(weights), block):
+        block_end = min(block_start + block, len(weights))
+        for record in range(np.uint64(block_start), np.uint64(block_end)):
+            group = np.uint64(configurations[record])
+            totals[group] += weights[record]
+            for word in range(first_word, end):
+                table[group, word] += words[record, word]
+        for lane in range(first_lane, lane_count if part_count else 0):
+            holder, last = np.uint64(next_holders[lane]), np.uint64(holder_starts[lane + 1])
+            start = np.uint64(records.lane_words[lane])
+            while holder < last and holders[holder] < block_end:
+                held = np.uint64(holders[holder])
+                part = np.uint64(lane * stem_rows + configurations[held])
+                part_totals[part] += weights[held]
+                for word in range(start, end):
+                    parts[part, word] += words[held, word]
+                holder += np.uint64(1)
+            next_holders[lane] = holder
+    if not part_count:
+        return Summands(words, weights, holder_starts, holders, configurations)
+    part_starts, numbers = np.zeros(lane_count + 1, np.int64), np.zeros(part_count, np.int32)
+    part_rows = np.zeros(part_count, np.int64)
+    for number in range(part_count):
+        part_starts[number // stem_rows + 1], numbers[number], part_rows[number] = (
+            number + 1,
+            number,
+            number % stem_rows,
+        )
+    return Summands(parts, part_totals, part_starts, numbers, part_rows)
+
+
+@kernel
 def _split_rows(
-    records: PackedRecords, space: Workspace, stem_rows: int, first_lane: int, end_lane: int, first_word: int
+    records: Summands, space: Workspace, stem_rows: int, first_lane: int, end_lane: int, first_word: int
 ) -> int:
     """Split the stem's rows by one more variable, visiting only the records without its most common state."""
     table, totals, latest, origins, words = space.table, space.totals, space.latest, space.origins, records.words
     configurations, holders, weights, stem_table = (
-        space.configurations,
+        records.configurations,
         records.holders,
         records.weights,
         space.stem_table,
@@ -177,14 +223,15 @@ def score_families(
         for place in range(size - 1):
             members[place] = stems[stem, place]
             after_stem = stems[stem, place] + 1
-        stem_rows = _count_stem(records, space, size - 1, lane_words[lane_starts[after_stem]])
+        stem_rows = _group_records(records, space, size - 1)
+        summands = _sum_stem(records, space, stem_rows, lane_starts[after_stem])
         # A family without parents has no member to split by.
         for splitter in range(after_stem if size else -1, variable_count - 1 if size else 0):
             if job.stop[0]:
                 return found_count
             end_lane = lane_starts[splitter + 1]
             first_lane = lane_starts[max(splitter, 0)]
-            row_count = _split_rows(records, space, stem_rows, first_lane, end_lane, lane_words[end_lane])
+            row_count = _split_rows(summands, space, stem_rows, first_lane, end_lane, lane_words[end_lane])
             members[max(size - 1, 0)] = splitter
             for last in range(splitter + 1, variable_count):
                 members[size] = last

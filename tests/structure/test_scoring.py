@@ -42,6 +42,21 @@ def test_counts_that_fill_their_lanes_do_not_spill():
         assert numbered(co.local_scores(data, slack=math.inf)) == pytest.approx(expected, abs=1e-6)
 
 
+def test_many_distinct_records_are_counted_in_blocks():
+    random = np.random.default_rng(0)
+    variables = tuple(co.Variable(f"v{n}", tuple(range(size))) for n, size in enumerate([3, 1, 30, 40, 2, 50]))
+    codes = np.array([random.integers(variable.size, size=80_000) for variable in variables], dtype=np.int32).T
+    codes[:, 0] *= codes[:, 2] % 2  # leaves some parts empty
+    data = co.Dataset(variables, codes)
+    expected = {
+        (child, parents): co.BDeu().local_score(family_counts(data, child, parents))
+        for child in range(6)
+        for size in range(3)
+        for parents in combinations(sorted(set(range(6)) - {child}), size)
+    }
+    assert numbered(co.local_scores(data, max_parents=2, slack=math.inf)) == pytest.approx(expected, abs=1e-5)
+
+
 def test_scores_agree_with_pyagrum(tmp_path):
     gum = pytest.importorskip("pyagrum")
     data = co.read_data("example:clinic.csv")
