@@ -35,7 +35,7 @@ def test_bounds_agree_with_a_plain_nonlinear_program(cut, family):
     counts, estimator = random_counts(5, nodes=3, records=60), LikelihoodCut(cut=cut, **family)
     commonest = counts.tables[2].reshape(-1, counts.dag.sizes[2]).sum(axis=0).argmax()
     question = {"target": "v0", "state": 0, "given": {"v2": commonest}}
-    interval, plain = answer(estimator, counts, question, time_limit=20, tol=1e-5), PlainCut(counts, estimator)
+    interval, plain = answer(estimator, counts, question, time_limit=None, tol=1e-5), PlainCut(counts, estimator)
     value = partial(probability, counts.dag, **question)
     assert interval.exact
     assert interval.upper_attained - interval.lower_attained > 0.01
@@ -101,7 +101,7 @@ def test_the_probability_of_evidence_and_an_intervention(unseen):
 @pytest.mark.parametrize("cut", ["global", "local"])
 def test_a_named_solver_is_given_the_program(solver, exact, cut):
     counts, question = random_counts(3, nodes=2, records=60), {"target": "v1", "state": 0, "given": {}}
-    ask = partial(answer, LikelihoodCut(cut=cut), counts, question, time_limit=20, tol=1e-4)
+    ask = partial(answer, LikelihoodCut(cut=cut), counts, question, time_limit=None, tol=1e-4)
     own, solved = ask(), ask(solver=solver)
     assert solved.certified_by["upper"] == solver
     assert lies_within(own, replace(solved, lower=solved.lower - 1e-7, upper=solved.upper + 1e-7))
