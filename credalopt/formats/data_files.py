@@ -85,10 +85,6 @@ def read_table(
         return parse_delimited(lines, header=header, separator=separator)
 
 
-# The name under which credalopt.studies imports it.
-_read_table = read_table
-
-
 def write_data(data: "Dataset | pd.DataFrame", path: FilePath | None = None) -> None:
     """Write a .csv, .tsv or .xlsx file, or CSV on standard output. Weights go into a last column, `count`."""
     dataset = as_dataset(data, missing="keep", case="keep")

@@ -1,7 +1,7 @@
 """Exact inference in one Bayesian network, by variable elimination. Witnesses are checked with it."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -17,7 +17,7 @@ Factor = tuple[tuple[int, ...], Floats]
 
 def elimination_steps(
     scopes: Iterable[Iterable[int]], sizes: Sequence[int] | Mapping[int, int], *, keep: Iterable[int] = ()
-) -> list[tuple[int, tuple[int, ...]]]:
+) -> Iterator[tuple[int, tuple[int, ...]]]:
     """Each node with its neighbours when it is eliminated, in a greedy order that adds few links."""
     neighbours: dict[int, set[int]] = {}
     for scope in map(tuple, scopes):
@@ -29,17 +29,15 @@ def elimination_steps(
         return added, math.prod(sizes[other] for other in neighbours[node]), node
 
     costs = {node: cost(node) for node in set(neighbours) - set(keep)}
-    steps = []
     while costs:
         node = min(costs.values())[-1]
         del costs[node]
         around = neighbours.pop(node)
-        steps.append((node, tuple(sorted(around))))
+        yield node, tuple(sorted(around))
         for other in around:
             neighbours[other] = (neighbours[other] | around) - {other, node}
         for other in around.union(*(neighbours[other] for other in around)) & costs.keys():
             costs[other] = cost(other)
-    return steps
 
 
 def aligned(factor: Factor, scope: Sequence[int]) -> Floats:
@@ -69,8 +67,9 @@ def posterior(query: Query, dag: Dag, tables: Sequence[Floats]) -> tuple[Floats,
         selected = tables[node][tuple(fixed.get(member, slice(None)) for member in family)]
         factors.append((tuple(member for member in family if member not in fixed), np.asarray(selected)))
 
-    steps = elimination_steps([nodes for nodes, _ in factors], dag.sizes, keep=query.scope)
-    for node, around in steps:
+    steps = []
+    for node, around in elimination_steps([nodes for nodes, _ in factors], dag.sizes, keep=query.scope):
+        steps.append((node, around))
         cells = math.prod(dag.sizes[member] for member in (node, *around))
         TABLE_CELLS.check(cells, "The graph is too wide: exact inference", "Use a sparser graph")
     log_scale = 0.0

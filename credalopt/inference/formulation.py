@@ -1,6 +1,5 @@
 """Hand one bound to a solver, and take back a witness and a dual bound."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from credalopt.inference.witness import Witness
 from credalopt.support.arrays import Floats
 from credalopt.support.clock import Deadline
 from credalopt.support.errors import ImpossibleEvidenceError
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     from credalopt_solvers import Problem, Result
@@ -82,9 +82,7 @@ class SolverSearch(Search):
         elif result.bound is not None and result.bound >= self.attained - _SOLVER_SLACK:
             self.certify(max(result.bound, self.attained), solver.name)
         elif result.bound is not None:
-            logging.getLogger("credalopt").warning(
-                "A witness contradicts the bound from %s, so it is not used.", solver.name
-            )
+            notices.warning("A witness contradicts the bound from %s, so it is not used.", solver.name)
         return False
 
     def offer(self, witness: Witness | None) -> None:

@@ -22,22 +22,28 @@ class _Suffix(NamedTuple):
     placed: int
 
 
-def narrow_order(pruned: Pruned, *, quick: bool = False) -> tuple[tuple[int, ...], int]:
-    """An order of the pruned nodes, and the number of edges in its diagram."""
-    best = _beam_search(pruned, _BEAM_WIDTHS[0])
+def narrow_order(
+    pruned: Pruned, *, quick: bool = False, respecting: Pruned | None = None
+) -> tuple[tuple[int, ...], int]:
+    """An order of the pruned nodes, and the number of edges in its diagram.
+
+    The order is also topological for `respecting`, which has the same nodes and more arcs.
+    """
+    best = _beam_search(pruned, respecting or pruned, _BEAM_WIDTHS[0])
     for width in () if quick else _BEAM_WIDTHS[1:]:
         steps = width * len(pruned.nodes)
         if steps <= _MOST_STEPS and best.edges > _EDGES_WORTH_ONE_STEP * steps:
-            best = min(best, _beam_search(pruned, width), key=lambda suffix: suffix.edges)
+            best = min(best, _beam_search(pruned, respecting or pruned, width), key=lambda suffix: suffix.edges)
     return best.order, best.edges
 
 
-def _beam_search(pruned: Pruned, width: int) -> _Suffix:
+def _beam_search(pruned: Pruned, respecting: Pruned, width: int) -> _Suffix:
     sizes = pruned.query.dag.sizes
     parents = {node: frozenset(pruned.free_parents(node)) for node in pruned.nodes}
+    earlier = {node: respecting.free_parents(node) for node in pruned.nodes}
     children = dict.fromkeys(pruned.nodes, 0)
     for node in pruned.nodes:
-        for parent in parents[node]:
+        for parent in earlier[node]:
             children[parent] |= 1 << node
     scope = frozenset(pruned.query.scope)
     sinks = frozenset(node for node in pruned.nodes if not children[node])
@@ -58,7 +64,7 @@ def _beam_search(pruned: Pruned, width: int) -> _Suffix:
         for _, edges, contexts, rank, node in sorted(moves.values())[:width]:
             suffix = beam[rank]
             placed = suffix.placed | 1 << node
-            ready = suffix.ready - {node} | {parent for parent in parents[node] if not children[parent] & ~placed}
+            ready = suffix.ready - {node} | {parent for parent in earlier[node] if not children[parent] & ~placed}
             live = suffix.live - {node} | parents[node]
             extended.append(_Suffix(edges, contexts, (node, *suffix.order), live, ready, placed))
         beam = extended

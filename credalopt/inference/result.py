@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 from credalopt.data.variables import as_label
 from credalopt.inference.witness import Witness
 from credalopt.support.errors import unknown_name
+from credalopt.support.notebook import html_table
 from credalopt.support.rounding import round_down, round_nearest, round_up
 
 if TYPE_CHECKING:
@@ -123,5 +123,4 @@ class Bounds(Mapping[str, Interval]):
 
     def _repr_html_(self) -> str:
         rows = [("", *COLUMNS), *((name, *entry.cells()) for name, entry in self.items())]
-        body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
-        return f"<table><caption>{escape(self.title)}</caption>{body}</table>"
+        return html_table(self.title, rows)

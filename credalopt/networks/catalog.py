@@ -4,8 +4,7 @@ from dataclasses import MISSING, fields
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from credalopt.support.errors import InputError, parameter_not_taken, unknown_name
-from credalopt.support.errors import flag as flag
+from credalopt.support.errors import InputError, flag, parameter_not_taken, unknown_name
 
 if TYPE_CHECKING:
     from credalopt.networks.estimator import Estimator

@@ -1,7 +1,6 @@
 """What all figures share: their style, labels that stay as typed, and saving."""
 
 import io
-import logging
 import os
 import warnings
 from collections import Counter
@@ -14,6 +13,7 @@ import numpy as np
 from credalopt.formats.files import FilePath, atomic_path
 from credalopt.support.arrays import Floats
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -135,7 +135,7 @@ def save_figure(figure: "Figure", path: FilePath) -> None:
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure.savefig(temporary, format=suffix[1:], dpi=resolution, metadata=_NO_DATE[suffix], bbox_inches="tight")
     if suffix != ".svg" and (missing := fonts_for(_characters(figure))[1]):
-        logging.getLogger("credalopt").warning(
+        notices.warning(
             "No installed font has %s, so %s shows boxes there. Install one, such as Noto Sans, or write .svg.",
             " ".join(sorted(missing)[:10]),
             path,

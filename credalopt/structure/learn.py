@@ -136,14 +136,26 @@ def structure_problem(
 
     With `cuts`, it also holds those that bind at the root of branch and cut, which make it far easier to solve.
     """
+    return ordered_program(source, score, max_parents, constraints, "matroid" if cuts else "order", jobs)
+
+
+def ordered_program(
+    source: "Dataset | pd.DataFrame | ParentSets",
+    score: Score,
+    max_parents: ParentLimit,
+    constraints: Constraints | None,
+    formulation: str,
+    jobs: int | None,
+) -> "tuple[Problem, ParentSets]":
+    """The program with order variables, and with those cuts of the formulation that bind at the root."""
     from credalopt.structure.cuts import Cuts
     from credalopt.structure.formulations import family_program
 
     source = source if isinstance(source, ParentSets) else as_dataset(source)
     table, rules = candidate_families(source, score, max_parents, constraints, Deadline(), jobs, None)
     rows = Cuts.none(len(table.names))
-    if cuts:
-        search = branch_and_cut(table, rules, "matroid")
+    if formulation != "order":
+        search = branch_and_cut(table, rules, formulation)
         search.solve(links=rules.links, node_limit=1)
         rows = search.binding_cuts()
     return family_program(table, rules.links, rows, ordered=True), table

@@ -1,6 +1,5 @@
 """Many queries of one network."""
 
-import logging
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -16,9 +15,11 @@ from credalopt.inference.search import Settings
 from credalopt.networks.base import CredalNetwork
 from credalopt.studies.pool import Pool, open_pool
 from credalopt.studies.query_file import merged, read_queries
-from credalopt.studies.tables import html_table, text_table
+from credalopt.studies.tables import text_table
 from credalopt.support.clock import Deadline, as_deadline
 from credalopt.support.errors import InputError, unknown_name
+from credalopt.support.notebook import html_table
+from credalopt.support.notices import notices
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +97,7 @@ class Batch:
         return text_table(self.title, HEADER, self.cells())
 
     def _repr_html_(self) -> str:
-        return html_table(self.title, HEADER, self.cells())
+        return html_table(self.title, [HEADER, *self.cells()])
 
 
 def bound_queries(
@@ -132,7 +133,7 @@ def bound_queries(
             task = partial(_answer, network, settings)
             _answer_all(pool, task, asked, answers, deadline, time_limit_each, progress or (lambda _: None))
     except KeyboardInterrupt:
-        logging.getLogger("credalopt").warning("Interrupted. These are the answers so far.")
+        notices.warning("Interrupted. These are the answers so far.")
     return Batch(tuple(names), tuple(answers), network.model, deadline.elapsed)
 
 

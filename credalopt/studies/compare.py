@@ -1,6 +1,5 @@
 """Run a study."""
 
-import logging
 import os
 import threading
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from credalopt.studies.pool import open_pool
 from credalopt.studies.report import StudyReport, study_report
 from credalopt.studies.rows import FAILURES, Journal, open_journal
 from credalopt.studies.study_file import read_study
+from credalopt.support.notices import notices
 
 JOURNAL = "rows.jsonl"
 
@@ -40,11 +40,11 @@ def run_study(
         waiting = [run for run in study.runs if run.key not in done]
         if len(waiting) < len(study.runs):
             kept = len(study.runs) - len(waiting)
-            logging.getLogger("credalopt").info("%s holds %d of the %d runs already.", folder, kept, len(study.runs))
+            notices.info("%s holds %d of the %d runs already.", folder, kept, len(study.runs))
         try:
             _run_all(waiting, len(study.runs), journal, jobs, scheduler, progress or (lambda _: None))
         except KeyboardInterrupt:
-            logging.getLogger("credalopt").warning("Interrupted. Run the study again to resume it.")
+            notices.warning("Interrupted. Run the study again to resume it.")
         report = study_report(study, journal.rows, folder)
         report.write()
     return report

@@ -7,18 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from credalopt.data.dataset import Dataset, as_dataset
+from credalopt.data.dataset import Dataset
 from credalopt.formats.files import FilePath, write_text
 from credalopt.inference.query import build_query
 from credalopt.multinomial.checks import checked_choice
 from credalopt.networks.base import CredalNetwork
 from credalopt.structure.constraints import Constraints
-from credalopt.structure.learn import DEFAULT_SCORE, ParentLimit, candidate_families
-from credalopt.structure.methods import branch_and_cut
+from credalopt.structure.learn import DEFAULT_SCORE, ParentLimit, ordered_program
 from credalopt.structure.parent_sets import ParentSets
 from credalopt.structure.scores import Score
 from credalopt.studies.plan import SIDES, STRUCTURE_FORMULATIONS
-from credalopt.support.clock import Deadline
 from credalopt.support.errors import InputError
 from credalopt_solvers import Problem, mccormick, write_problem
 from credalopt_solvers.writing import SUFFIXES
@@ -101,23 +99,13 @@ def export_structure(
 
     Order variables rule out cycles in every formulation. "matroid" and "cluster" add their cuts that bind at the root.
     """
-    from credalopt.structure.cuts import Cuts
-    from credalopt.structure.formulations import family_program
-
     check_export_path(path)
     name = checked_choice("order" if formulation == "auto" else formulation, "formulation", STRUCTURE_FORMULATIONS)
-    source = source if isinstance(source, ParentSets) else as_dataset(source)
-    table, rules = candidate_families(source, score, max_parents, constraints, Deadline(), jobs, None)
-    cuts = Cuts.none(len(table.names))
-    if name != "order":
-        search = branch_and_cut(table, rules, name)
-        search.solve(links=rules.links, node_limit=1)
-        cuts = search.binding_cuts()
+    problem, table = ordered_program(source, score, max_parents, constraints, name, jobs)
     families = {
         f"family[{number}]": {"variable": child, "parents": parents, "score": local_score}
         for number, (child, parents, local_score) in enumerate(table)
     }
-    problem = family_program(table, rules.links, cuts, ordered=True)
     return _write(problem, name, path, {"variables": table.names, "families": families})
 
 

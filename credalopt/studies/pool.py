@@ -1,12 +1,12 @@
 """Run independent tasks on this machine's cores, or on the workers of a dask.distributed scheduler."""
 
-import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from credalopt.support.errors import InputError
+from credalopt.support.notices import notices
 from credalopt.support.workers import worker_count
 
 _Task = TypeVar("_Task")
@@ -74,6 +74,6 @@ def open_pool(jobs: int | None, scheduler: str | None, *, threads: bool = False)
         ) from None
     with client:
         if not client.nthreads():
-            logging.getLogger("credalopt").warning("The scheduler has no workers yet. Waiting for one.")
+            notices.warning("The scheduler has no workers yet. Waiting for one.")
             client.wait_for_workers(1)
         yield Pool(max(1, sum(client.nthreads().values())), client)

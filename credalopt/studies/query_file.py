@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from credalopt.data.places import located
-from credalopt.formats.data_files import _read_table
+from credalopt.formats.data_files import read_table
 from credalopt.formats.files import FilePath
 from credalopt.graphs.dag import Dag
 from credalopt.inference.query import build_query
@@ -16,7 +16,7 @@ KEYS = ("name", "target", "state", "given", "evidence", "event", "expectation", 
 
 def read_queries(path: FilePath, dag: Dag, shared: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The arguments of `bounds` for each row, and its `name`. `shared` ones hold where a row does not say otherwise."""
-    table = _read_table(path, True, None, None, None, 0)
+    table = read_table(path, header=True)
     queries = []
     with located(str(path)):
         keys = [_key_of(column.name, column.labels, dag) for column in table.columns]

@@ -10,7 +10,8 @@ import numpy as np
 from credalopt.studies import measures
 from credalopt.studies.plan import Limits, Study
 from credalopt.studies.rows import COLUMNS, FAILURES, Row
-from credalopt.studies.tables import html_table, shown, text_table, write_csv
+from credalopt.studies.tables import shown, text_table, write_csv
+from credalopt.support.notebook import html_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,8 +105,8 @@ class StudyReport:
         return "\n".join([text_table(self.title, SUMMARY, self.cells()), *self.notes()])
 
     def _repr_html_(self) -> str:
-        notes = html_table("", [], [[note] for note in self.notes()])
-        return html_table(self.title, SUMMARY, self.cells()) + notes
+        notes = html_table("", [[note] for note in self.notes()])
+        return html_table(self.title, [SUMMARY, *self.cells()]) + notes
 
 
 def study_report(study: Study, finished: Mapping[str, Row], folder: Path) -> StudyReport:

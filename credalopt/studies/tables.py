@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
 from typing import Any
 
 from credalopt.formats.files import FilePath, writing_text
@@ -30,8 +29,3 @@ def text_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]])
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
     return "\n".join([title, *lines])
-
-
-def html_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    body = "".join("<tr>" + "".join(f"<td>{escape(cell)}</td>" for cell in row) + "</tr>" for row in (header, *rows))
-    return f"<table><caption>{escape(title)}</caption>{body}</table>"

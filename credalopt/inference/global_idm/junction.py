@@ -33,7 +33,7 @@ class JunctionTree(NamedTuple):
 
 def build_junction_tree(pruned: Pruned, layout: Layout) -> JunctionTree:
     dag = pruned.query.dag
-    steps = elimination_steps([dag.family(node) for node in layout.nodes.tolist()], dag.sizes)
+    steps = list(elimination_steps([dag.family(node) for node in layout.nodes.tolist()], dag.sizes))
     cliques = [(*around, node) for node, around in steps] + [()]
     position = {node: clique for clique, (node, _) in enumerate(steps)}
     parents = [min((position[node] for node in around), default=len(steps)) for _, around in steps]

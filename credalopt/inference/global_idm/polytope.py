@@ -151,7 +151,7 @@ def exact_polytope(
     scopes = [*scopes, *(scope for constraint in constraints for scope in constraint.form.scopes)]
     cliques: list[Scope] = [()]
     links = []
-    for node, around in reversed(elimination_steps(scopes, dag.sizes)):
+    for node, around in reversed(list(elimination_steps(scopes, dag.sizes))):
         home = next(index for index, clique in enumerate(cliques) if set(around) <= set(clique))
         if len(around) == len(cliques[home]):
             cliques[home] += (node,)

@@ -137,8 +137,9 @@ def _add_regret(
         for row, mass in enumerate(masses):
             for lane in range(len(regret)):
                 cost, height = factor * price[lane] * mass, reach[row, lane]
-                gained = min(cap[row, lane], max(height - np.sqrt(cost * height), 0.0))
-                gain[lane] += gained - cost * gained / max(height - gained, 1e-300)
+                # What is left of the height, in a form that neither cancels at a tiny mass nor underflows.
+                left = min(height, max(height - cap[row, lane], np.sqrt(cost) * np.sqrt(height)))
+                gain[lane] += (height - left) * (1 - cost / left if left > 0 else 1.0)
         for lane in range(len(regret)):
             least_gain[lane] = min(least_gain[lane], gain[lane])
     for lane in range(len(regret)):

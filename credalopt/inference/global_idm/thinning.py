@@ -39,12 +39,15 @@ def thin(instance: Instance, sample_size: float) -> tuple[Diagram, Floats, Float
     def thinned(grade: int) -> Pruned:
         dropped = set(arcs[: len(arcs) * grade // _GRADES])
         parents = tuple(tuple(p for p in dag.parents[node] if (p, node) not in dropped) for node in range(len(dag)))
-        return prune(replace(query, dag=Dag(dag.variables, parents)))
+        return replace(whole, query=replace(query, dag=Dag(dag.variables, parents)))
+
+    def ordered(grade: int) -> tuple[tuple[int, ...], int]:
+        # A row lies between those that it stands for only given variables that are not its descendants.
+        return narrow_order(thinned(grade), quick=True, respecting=whole)
 
     allowed = min(_MOST_EDGES, DIAGRAM_EDGES.value)
-    pruned = thinned(
-        bisect_left(range(_GRADES), True, key=lambda g: narrow_order(thinned(g), quick=True)[1] <= allowed)
-    )
+    grade = bisect_left(range(_GRADES), True, key=lambda grade: ordered(grade)[1] <= allowed)
+    pruned = thinned(grade)
     lower, upper = [], []
     for node, counts in enumerate(instance.counts):
         axes = tuple(
@@ -53,7 +56,7 @@ def thin(instance: Instance, sample_size: float) -> tuple[Diagram, Floats, Float
         masses = counts.sum(axis=-1, keepdims=True) + sample_size
         lower.append((counts / masses).min(axis=axes) * (1 - 1e-14))
         upper.append(((counts + sample_size) / masses).max(axis=axes) * (1 + 1e-14))
-    diagram = compile_diagram(pruned, narrow_order(pruned, quick=True)[0])
+    diagram = compile_diagram(pruned, ordered(grade)[0])
     return diagram, gather(diagram.layout, lower), gather(diagram.layout, upper)
 
 

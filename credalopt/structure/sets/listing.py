@@ -5,6 +5,7 @@ meets too many dead ends, the prices have gone stale: what it has left becomes n
 With few variables, dynamic programming over their subsets then takes over, since its bounds are exact.
 """
 
+import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 
 import numpy as np
@@ -29,14 +30,16 @@ _ROUNDING = 1e-7
 
 
 class OutOfTime(Exception):
-    """The deadline passed before the listing ended."""
+    """The deadline passed, or the steps ran out, before the listing ended."""
 
 
 class Lister:
     """Lists the graphs of `table` that have all the `links`. The LP and its cuts are kept from one call to the next."""
 
-    def __init__(self, table: ParentSets, links: Sequence[Pair], deadline: Deadline) -> None:
-        self.table, self.links, self._deadline = table, links, deadline
+    def __init__(
+        self, table: ParentSets, links: Sequence[Pair], deadline: Deadline, most_steps: float = math.inf
+    ) -> None:
+        self.table, self.links, self._deadline, self._steps_left = table, links, deadline, most_steps
         self._relaxation = Relaxation(table, "highs")
         self._peels = False
 
@@ -111,5 +114,6 @@ class Lister:
         return relaxation.losses(relaxation.losses(0.0)[0] - cutoff)[1]
 
     def _check_time(self) -> None:
-        if self._deadline.expired:
+        self._steps_left -= 1
+        if self._deadline.expired or self._steps_left < 0:
             raise OutOfTime

@@ -22,6 +22,7 @@ from credalopt.support.errors import InputError
 from credalopt_solvers import Solver
 
 _FIRST_SLACK = 3.0
+_TIE_STEPS = 300
 _WITH_TIES = Pruning(slack=2 * TOLERANCE)
 
 
@@ -112,7 +113,12 @@ class SetSearch:
         return table.pruned(Pruning(slack=slack + 2 * TOLERANCE), protected=self.rules.protected)
 
     def _preferred(self, stratum: Stratum) -> Parents:
-        parts, capped = self._up_to_the_cap(stratum.members())
+        """Listing the ties can take far longer than proving the optimum, and any optimum will do."""
+        try:
+            ties = replace(stratum, lister=Lister(stratum.table, stratum.lister.links, self.deadline, _TIE_STEPS))
+            parts, capped = self._up_to_the_cap(ties.members())
+        except OutOfTime:
+            parts, capped = stratum.leading(), True
         graphs = Found.joining(parts).graphs
         row, tied = preferred(graphs, stratum.table.names)
         self.tied = True if tied or self.tied else None if capped else self.tied

@@ -8,10 +8,9 @@ from numbers import Integral
 from typing import Any
 
 from credalopt.multinomial.checks import checked_choice, checked_gamma, checked_positive, checked_range
-from credalopt.networks.catalog import flag
 from credalopt.studies.experiments.result import Bench, Experiment
 from credalopt.studies.pool import open_pool
-from credalopt.support.errors import InputError
+from credalopt.support.errors import InputError, flag
 from credalopt.support.limits import Limit
 
 EXPERIMENT_REPEATS = Limit("EXPERIMENT_REPEATS", 10_000, "repeats")

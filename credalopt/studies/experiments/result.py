@@ -10,7 +10,8 @@ from credalopt.formats.files import FilePath
 from credalopt.plots.curves import Panel, plot_curves
 from credalopt.studies.pool import Pool
 from credalopt.studies.rows import Row
-from credalopt.studies.tables import html_table, shown, text_table, write_csv
+from credalopt.studies.tables import shown, text_table, write_csv
+from credalopt.support.notebook import html_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,7 +102,7 @@ class Experiment:
         return text_table(self.title, self.columns, self.cells())
 
     def _repr_html_(self) -> str:
-        return html_table(self.title, self.columns, self.cells())
+        return html_table(self.title, [self.columns, *self.cells()])
 
 
 def mean_of(rows: Sequence[Row], column: str) -> float | None:

@@ -3,7 +3,7 @@ import signal
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import credalopt as co
@@ -58,6 +58,16 @@ def test_interventions_and_fractional_counts(seed):
     assert_holds(found, oracle.searched_range(counts, 2, question, seed))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_with_a_tiny_count(seed):
+    dag = co.Dag(tuple(co.Variable(name, (0, 1)) for name in "abcd"), ((), (0,), (1,), (2,)))
+    joint = np.random.default_rng(seed).integers(1, 6, dag.sizes) * np.array([1, 1e-20]).reshape(2, 1, 1, 1)
+    counts = co.FamilyCounts(dag, tuple(oracle.family_weights(dag, joint)))
+    question = {"target": "d", "state": 0, "given": {"a": 1}}
+    found = checked_bounds(co.GlobalIDM().fit_counts(counts), question, time_limit=0.5)
+    assert_holds(found, oracle.sampled_values(counts, 2, question, seed)[0])
+
+
 @given(SEEDS)
 def test_the_extreme_idm_is_the_best_corner(seed):
     counts = random_counts(seed)
@@ -87,7 +97,10 @@ def test_the_bounded_idm_holds_every_prior_above_its_floor(seed):
     assert_holds(found, [oracle.value(counts.dag, tables, **question) for tables in members])
 
 
+@settings(max_examples=100)
 @given(SEEDS)
+@example(20)  # in these two, the narrowest order has a child before its dropped parent
+@example(94)
 def test_a_graph_too_wide_to_compile_gets_valid_bounds(seed):
     counts = random_counts(seed, nodes=6, records=400, largest=2)
     question = random_question(counts, seed)

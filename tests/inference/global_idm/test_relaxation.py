@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from credalopt import FamilyCounts
 from credalopt.inference.diagram import gather
 from credalopt.inference.global_idm.box import LOWER, UPPER, local_bound, propagate, whole_box
 from credalopt.inference.global_idm.compiled_query import compile_query
@@ -66,16 +67,30 @@ class Case:
         return ((box[LOWER] <= self.members + 2e-14) & (self.members - 2e-14 <= box[UPPER])).all(axis=1)
 
 
+def roughened(counts, random):
+    """Now and then with fractional counts, tiny ones, or tables that disagree as they do when gaps are ignored."""
+    kind = random.choice(["plain", "plain", "fractional", "tiny", "disagreeing"])
+    tables = counts.tables
+    if kind == "fractional":
+        tables = [0.037 * table for table in tables]
+    if kind == "tiny":
+        tables = [table + 1e-20 / table.size for table in tables]
+    if kind == "disagreeing":
+        tables = [table * (random.random(table.shape) < 0.6) for table in tables]
+    return FamilyCounts(counts.dag, tuple(tables))
+
+
 def random_case(seed):
     # Every other case asks about all of a longer graph with few records, so that empty rows lie in its middle.
     random, counts = (
         np.random.default_rng(seed),
         random_counts(seed, **({"nodes": 5, "records": 6} if seed % 2 else {})),
     )
-    question = random_question(counts, seed)
+    counts, question = roughened(counts, random), random_question(counts, seed)
     if seed % 2:
         given = {name: state for name, state in question["given"].items() if name < "v3"}
         question = {"event": {"v3": [0], "v4": [0]}, "given": given}
+    question["do"] = {name: question["given"].pop(name) for name in list(question["given"]) if random.random() < 0.25}
     s, query = random.choice([1.0, 2.0, 10.0]), build_query(counts.dag, **question)
     pruned = prune(query)
     model = compile_query(Instance(query, counts.tables), pruned, pruned.nodes, s, corners_only=False).model
@@ -115,6 +130,14 @@ def test_the_sensitivities_stay_within_their_bounds(seed):
     for sensitivity in case.sensitivities(expansion):
         assert (expansion.sensitivity[LOWER] - 1e-11 <= sensitivity).all()
         assert (sensitivity <= expansion.sensitivity[UPPER] + 1e-11).all()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_bounds_on_sensitivities_do_not_underflow(seed):
+    case = random_case(seed)
+    arguments, centre = (case.model.diagram, case.model.rows, case.box), case.any_centre()
+    usual, tiny = (expand(*arguments, scale * case.payoff, centre).sensitivity / scale for scale in (1, 2.0**-560))
+    assert tiny == pytest.approx(usual, abs=1e-9)
 
 
 @settings(max_examples=200)

@@ -9,7 +9,7 @@ from credalopt.structure.constraints import Constraints
 from credalopt.structure.parent_sets import KEEP_ALL, ParentSets, Pruning
 from credalopt.structure.scores import BIC, BDeu
 from credalopt.structure.scoring import score_parent_sets
-from credalopt.structure.sets import learn
+from credalopt.structure.sets import learn, search
 from tests.oracles.graph_sets import NAMES, TIE, bdeu, best_of, graph_scores, log_likelihood, random_data, within
 from tests.oracles.graphs import arcs, classes
 
@@ -125,6 +125,15 @@ def test_nested(seed, most_unpruned, monkeypatch):
     check_links(found, [inner, outer])
     reordered = co.learn_graphs(data[data.columns[::-1]], "nested", ess=(0.25, 16))
     assert (reordered.necessary, reordered.possible) == (found.necessary, found.possible)
+
+
+def test_nested_keeps_its_optimum_when_the_ties_take_too_long(monkeypatch):
+    monkeypatch.setattr(search, "_TIE_STEPS", 0)
+    found = co.learn_graphs(random_data(3), "nested", ess=(0.25, 16))
+    inner, outer = map(arcs_of, found)
+    assert (found.status, found.tied) == ("exact", None)
+    assert inner in within(graph_scores(random_data(3), bdeu(0.25)), 0)
+    assert inner <= outer
 
 
 def test_the_cases_include_ties_between_classes():
