@@ -23,6 +23,7 @@ import numpy as np
 
 import credalopt as co
 from credalopt.cli.printing import print_table
+from credalopt.cli.solver_noise import without_solver_noise
 
 COARSE_GAP = 1e-4
 METHODS = {
@@ -86,7 +87,8 @@ def drawn_cases(shared, names, sizes):
 
 def run(case, method, seconds):
     def bound(**tolerances):
-        result = case.network.bounds(**case.question, **METHODS[method], **tolerances, time_limit=seconds)
+        with without_solver_noise(method):
+            result = case.network.bounds(**case.question, **METHODS[method], **tolerances, time_limit=seconds)
         return result[case.question["state"]], result.seconds if result.exact else math.inf
 
     try:

@@ -1,6 +1,8 @@
 """SCIP, through pyscipopt: every kind of problem, solved globally."""
 
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ STATUSES = {
     "unknown": Status.ERROR,
 }
 _INFINITY = 1e20
+_IPOPT_OPTIONS = Path(__file__).with_name("scip_ipopt.opt")
 
 
 class ScipSolver(Solver):
@@ -93,6 +96,8 @@ def _report_progress(model: Any, watch: Watch, started: float) -> None:
 
 
 def _configure(model: Any, options: Options, seconds: float | None) -> None:
+    with suppress(KeyError):  # a SCIP that was built without Ipopt
+        model.setParam("nlpi/ipopt/optfile", str(_IPOPT_OPTIONS))
     for name, value in native_settings("scip", options, seconds and min(seconds, _INFINITY)).items():
         try:
             model.setParam(name, value)
