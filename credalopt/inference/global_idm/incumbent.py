@@ -21,6 +21,8 @@ from credalopt.support.arrays import Floats, Ints
 # The most work that one call of the ascent may take.
 _ASCENT_WORK = 60_000_000
 _FIRST_STEPS, _MOST_STEPS = 60, 2000
+# After so many kicks without progress, the search starts afresh.
+_PATIENCE = 60
 
 
 class Objective(NamedTuple):
@@ -60,6 +62,8 @@ class Incumbent:
         self._first_slope = prior_slopes(rows, theta, gradient, masses, 1.0)
         self.mixture = self._corner(self._agreeing(self._first_slope))
         self.value = objective.ascend(self.mixture, 0.0, 0)[0]
+        # The best since the last fresh start.
+        self._current, self._current_value, self._idle_kicks = self.mixture, self.value, 0
 
     def climb(self, tolerance: float) -> None:
         """Ascend from the best record for the slope at an even prior."""
@@ -68,11 +72,14 @@ class Incumbent:
             self.ascend_from(self._corner(self._agreeing(self._first_slope)), tolerance)
 
     def kick(self, tolerance: float) -> None:
-        """Ascend from a random change of the best prior, or from a random record."""
-        random, (atoms, weights, theta) = self._random, self.mixture
+        """Ascend from a random change of the current prior, or from a random record."""
+        random, (atoms, weights, theta) = self._random, self._current
         atoms, weights = atoms[weights > 0], weights[weights > 0]
         noise, move = random.normal(size=len(self._agreement)), random.random()
         changed = random.integers(len(atoms))
+        self._idle_kicks += 1
+        if self._idle_kicks > _PATIENCE:
+            move, self._current_value = 0.0, -np.inf
         if move < 0.1:
             start = self._corner(self._agreeing(noise))
         elif move < 0.15:
@@ -92,16 +99,20 @@ class Incumbent:
         self.ascend_from(start, tolerance)
 
     def ascend_from(self, mixture: Mixture, tolerance: float) -> None:
-        """Ascend for as long as the rate of progress could beat the best, and keep the result if it does."""
+        """Ascend for as long as the rate of progress could beat the current prior, and keep the result if it does."""
         value, steps = -np.inf, _FIRST_STEPS
         budget = 1 + _ASCENT_WORK // self._step_work
         while steps <= _MOST_STEPS and budget > 0:
             before = value
             value, taken = self._objective.ascend(mixture, tolerance / 100, min(steps, budget))
             self.work += (taken + 10) * self._step_work
-            if taken < steps or not value + 3 * (value - before) > self.value + tolerance / 100:
+            if taken < steps or not value + 3 * (value - before) > self._current_value + tolerance / 100:
                 break
             steps, budget = steps * (1 if before == -np.inf else 2), budget - taken
+        if value > self._current_value + tolerance:
+            self._idle_kicks = 0
+        if value > self._current_value:
+            self._current_value, self._current = value, mixture
         if value > self.value:
             self.value, self.mixture = value, mixture
 
