@@ -187,7 +187,7 @@ def whole_commands(shared, seconds):
         widths = found["upper"] - found["lower"], found["upper_attained"] - found["lower_attained"]
         costs = f"{answer['seconds']:.1f}", f"{whole:.1f}", usage.ru_maxrss // 1024
         lines.append((case.name, target, len(given), answer["status"], f"{widths[0] / widths[1]:.3f}", *costs))
-    header = ("network", "target", "given", "status", "ratio", "solving", "whole command", "MB")
+    header = ("network", "target", "given", "status", "ratio", "solving", "whole command", "MB at most")
     print_table(header, lines, title="Wide networks, 1,000 records")
 
 
@@ -201,13 +201,13 @@ def main():
     methods = ["search"] if options.no_scip else list(METHODS)
     for method in methods:
         run(next(reference_cases(options.shared)), method, 1)  # loads kernels and libraries
+    if "wide" in options.only:  # first, since a child's peak memory is reported as no less than its parent's
+        whole_commands(options.shared, options.seconds)
     if "reference" in options.only:
         compare("Reference queries", reference_cases(options.shared), methods, options.seconds)
     if "drawn" in options.only:
         cases = drawn_cases(options.shared, ("asia", "sachs", "child", "alarm", "insurance"), (300, 3000))
         compare("Drawn queries", cases, methods, options.seconds)
-    if "wide" in options.only:
-        whole_commands(options.shared, options.seconds)
 
 
 if __name__ == "__main__":
