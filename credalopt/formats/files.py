@@ -25,6 +25,8 @@ MODEL_BYTES = Limit("MODEL_BYTES", 50_000_000, "bytes")
 _EXAMPLE = "example:"
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _BLOCK_BYTES = 1 << 22
+_MEASURING_BYTES = 1 << 16
+_MOST_COMPRESSION = 1032
 # In order of preference. Short labels cannot tell one Windows code page from another, so only the Western one is here.
 _ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
 
@@ -48,8 +50,13 @@ def read_bytes(path: FilePath, *, limit: Limit = FILE_BYTES) -> bytes:
         return resources.files("credalopt_models").joinpath("examples", example).read_bytes()
     try:
         with open(os.path.expanduser(name), "rb") as file:
-            limit.check(os.fstat(file.fileno()).st_size, f"The file {name}")
+            limit.check(stored_size := os.fstat(file.fileno()).st_size, f"The file {name}")
             stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP_SIGNATURE) else file
+            if stream is not file and stored_size * _MOST_COMPRESSION > limit.value:
+                # Measure it first, so that a refusal takes no memory.
+                while stream.read(_MEASURING_BYTES):
+                    limit.check(stream.tell(), f"The start alone of {name}")
+                stream.seek(0)
             content = io.BytesIO()
             while block := stream.read(_BLOCK_BYTES):
                 limit.check(content.tell() + len(block), f"The start alone of {name}")
