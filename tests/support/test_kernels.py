@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from credalopt.support.clock import Deadline, cut_off
+from credalopt.support.compiling.lanes import BATCH, either, in_each_lane, lane_table, larger, smaller
 from credalopt.support.kernels import compiled, interpreted, kernel, running
 
 USER = """
@@ -101,6 +102,31 @@ def test_the_interpreter_has_the_arithmetic_of_compiled_code():
         with running(runner):
             edge_cases(0.0, 3**30, own)
     np.testing.assert_array_equal(*found)
+
+
+@kernel
+def on_lanes(pairs, found):
+    table = lane_table(2 + len(found))
+    for lane in range(BATCH):
+        table[:2, lane][:] = pairs[lane]
+    first, second, out = table[0], table[1], table[2:]
+    out[0], out[1], out[2] = first * second + first, 1 - first / second, np.sqrt(first)
+    out[3], out[4], out[5] = larger(first, second), smaller(first, second), larger(first, 0.0)
+    out[6], out[7], out[8] = either(first > second, first, 7), either(first == second, 1.0, second), 0.1
+    out[8] += in_each_lane(3) * first
+    for lane in range(BATCH):
+        found[:, lane] = out[:, lane]
+
+
+@pytest.mark.parametrize("runner", [compiled, interpreted])
+def test_each_lane_has_the_arithmetic_of_one_number(runner):
+    numbers = [0.0, -1.0, 0.1, 1 / 3, 5e-324, 1e200, math.inf, math.nan]
+    for pairs in np.array([(a, b) for a in numbers for b in numbers]).reshape(-1, BATCH, 2):
+        with running(runner), np.errstate(all="ignore"):
+            on_lanes(pairs, found := np.zeros((9, BATCH)))
+            for (a, b), own in zip(pairs, found.T, strict=True):
+                choices = max(a, b), min(a, b), max(a, 0.0), a if a > b else 7, 1.0 if a == b else b
+                np.testing.assert_array_equal(own, [a * b + a, 1 - a / b, np.sqrt(a), *choices, 0.1 + 3 * a])
 
 
 @kernel

@@ -23,7 +23,7 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from credalopt.support.clock import compile_timer
-from credalopt.support.compiling import background
+from credalopt.support.compiling import background, vectors
 from credalopt.support.compiling.interpreter import interpret
 from credalopt.support.compiling.shortcuts import OPTIONS, shortcuts
 from credalopt.support.notices import notices
@@ -152,7 +152,8 @@ def _checksum(content: bytes) -> bytes:
 @cache
 def _machine() -> str:
     processor = CPUDispatcher.targetdescr.target_context.codegen().magic_tuple()
-    return f"{processor} {numba.__version__} {sys.implementation.cache_tag} {numba.config.BOUNDSCHECK}"
+    versions = numba.__version__, sys.implementation.cache_tag, zlib.crc32(Path(vectors.__file__).read_bytes())
+    return f"{processor} {versions} {numba.config.BOUNDSCHECK}"
 
 
 @cache

@@ -9,8 +9,9 @@ from credalopt.inference.compile.intervals import LOWER, UPPER
 from credalopt.networks.global_idm.branching.contraction import Round
 from credalopt.networks.global_idm.model import Model
 from credalopt.networks.global_idm.relaxation.expansion import Expansion
-from credalopt.networks.global_idm.relaxation.priced_pass import BATCH, Columns, bound_columns, column_work
+from credalopt.networks.global_idm.relaxation.priced_pass import Columns, bound_columns, column_work
 from credalopt.support.arrays import Floats
+from credalopt.support.compiling.lanes import BATCH
 
 # A cell nearer than this share of its range to one end stays where it is.
 _NEAR_END = 0.02

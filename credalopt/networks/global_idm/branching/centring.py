@@ -14,8 +14,9 @@ from credalopt.networks.global_idm.branching.worst_flows import step_forward
 from credalopt.networks.global_idm.model import Rows
 from credalopt.networks.global_idm.relaxation.centre import Centre, place_quantity
 from credalopt.networks.global_idm.relaxation.expansion import Expansion, base_point, cell_point
-from credalopt.networks.global_idm.relaxation.priced_pass import BATCH, column_work, start_column, step_back
+from credalopt.networks.global_idm.relaxation.priced_pass import column_work, start_column, step_back
 from credalopt.support.arrays import Floats, Ints
+from credalopt.support.compiling.lanes import BATCH, LaneTable, lane_table
 from credalopt.support.kernels import kernel, subroutine
 
 _LEAST_OPTIMISM, _MOST_OPTIMISM = -0.5, 1.5
@@ -23,7 +24,7 @@ _LEAST_OPTIMISM, _MOST_OPTIMISM = -0.5, 1.5
 _SMALL_IMBALANCE = 0.2
 _OPTIMISM_PACE = 0.5
 # Worst flows are found for so many batches of points, and only while all the contexts' columns fit in some 100 MB.
-_BATCHES, _MOST_CONTEXTS = 8, 200_000
+_BATCHES, _MOST_CONTEXTS = 16, 400_000
 
 
 class _Use(NamedTuple):
@@ -52,7 +53,7 @@ def _point_use(rows: Rows, box: Floats, expansion: Expansion) -> _Use:
 
 
 @subroutine
-def _lines(diagram: Diagram, table: Floats, layer: int) -> Floats:
+def _lines(diagram: Diagram, table: LaneTable, layer: int) -> LaneTable:
     """A layer's part of a table that has a line for each context, and after each layer one for the dead end."""
     return table[diagram.first_context[layer] + layer : diagram.first_context[layer + 1] + layer + 1]
 
@@ -86,28 +87,27 @@ def _flow_imbalance(diagram: Diagram, rows: Rows, expansion: Expansion, share: F
     The other points keep the flows of the centre, which balance.
     """
     anchors, flows, points, usual = expansion.anchors, expansion.flows, expansion.points, expansion.usual
-    imbalance, constant = np.zeros(len(usual)), np.zeros(BATCH)
+    imbalance = np.zeros(len(usual))
     layers = points.layer[chosen[-1]] + 1 if len(chosen) else 0
     for stop in range(len(chosen), 0, -BATCH):
         batch, lines = chosen[max(stop - BATCH, 0) : stop], diagram.first_context[layers] + layers
-        values, worst, last_layer = np.zeros((lines, BATCH)), np.zeros((lines, BATCH)), points.layer[batch[-1]]
+        values, worst, last_layer = lane_table(lines), lane_table(lines), points.layer[batch[-1]]
         for layer in range(last_layer, -1, -1):
             own = _lines(diagram, values, layer)
             if layer < last_layer:
-                step_back(diagram, anchors, flows, layer, _lines(diagram, values, layer + 1), own, constant)
-            for column, point in enumerate(batch):
+                step_back(diagram, anchors, flows, layer, _lines(diagram, values, layer + 1), own)
+            for lane, point in enumerate(batch):
                 if points.layer[point] == layer:
-                    start_column(diagram, expansion.terms, points, point, own[:, column])
-        for column in range(BATCH):
-            worst[0, column] = 1.0
+                    start_column(diagram, expansion.terms, points, point, own[:, lane])
+        worst[0] = 1.0
         for layer in range(last_layer):
             later, leaving = _lines(diagram, values, layer + 1), _lines(diagram, worst, layer + 1)
             step_forward(diagram, anchors, flows, layer, later, _lines(diagram, worst, layer), leaving)
-        for column, point in enumerate(batch):
+        for lane, point in enumerate(batch):
             layer = points.layer[point]
             for context in range(diagram.first_context[layer], diagram.first_context[layer + 1]):
                 if diagram.row[context] == points.group[point]:
-                    change = worst[context + layer, column] - usual[context]
+                    change = worst[context + layer, lane] - usual[context]
                     _carry(diagram, rows, expansion, point, context, share[point] * change, imbalance)
     return imbalance
 

@@ -10,10 +10,11 @@ from credalopt.networks.global_idm.local_search.incumbent import CompiledObjecti
 from credalopt.networks.global_idm.relaxation.expansion import Expansion, expand, most_doubtful
 from credalopt.networks.global_idm.relaxation.flows import FlowLimits
 from credalopt.networks.global_idm.relaxation.master import new_master
-from credalopt.networks.global_idm.relaxation.priced_pass import BATCH, bound_columns
+from credalopt.networks.global_idm.relaxation.priced_pass import bound_columns
 from credalopt.networks.global_idm.relaxation.simplex import WORK
 from credalopt.support.arrays import Floats, Ints
 from credalopt.support.clock import Deadline
+from credalopt.support.compiling.lanes import BATCH
 from credalopt.support.workers import thread_pool
 
 # Work is counted in rough nanoseconds, so that the search does the same on every machine.

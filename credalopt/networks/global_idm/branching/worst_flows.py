@@ -4,75 +4,70 @@ import numpy as np
 
 from credalopt.inference.compile.diagram import Diagram
 from credalopt.networks.global_idm.relaxation.anchors import Anchors
-from credalopt.networks.global_idm.relaxation.priced_pass import BATCH, Flows, dead_line, layer_gains, root_prices
-from credalopt.support.arrays import Floats
+from credalopt.networks.global_idm.relaxation.priced_pass import Flows, dead_line, layer_gains, root_prices
+from credalopt.support.compiling.lanes import Lanes, LaneTable, either, in_each_lane, lane_table, larger, smaller
 from credalopt.support.kernels import subroutine
 
 
 @subroutine
-def _pull(lead: float, root_cost: float, reach: float) -> float:
+def _reach(anchor: float, upper: float) -> float:
+    """The share of the way from the anchor to a state that the range of its θ allows."""
+    return min((upper - anchor) / max(1 - anchor, 1e-300), 1.0)
+
+
+@subroutine
+def _pull(lead: Lanes, root_cost: Lanes, reach: Lanes) -> Lanes:
     """The share of the way to its best state that a row goes, at this price."""
-    return float(min(max(1 - root_cost / np.sqrt(lead), 0.0), reach)) if lead > 0 else 0.0
+    return either(lead > 0, smaller(larger(1 - root_cost / np.sqrt(larger(lead, 1e-300)), 0.0), reach), 0.0)
 
 
 @subroutine
 def step_forward(
-    diagram: Diagram, anchors: Anchors, flows: Flows, layer: int, later: Floats, arriving: Floats, leaving: Floats
+    diagram: Diagram,
+    anchors: Anchors,
+    flows: Flows,
+    layer: int,
+    later: LaneTable,
+    arriving: LaneTable,
+    leaving: LaneTable,
 ) -> None:
     """The adjoint of `step_back`: from the worst flows of a layer's contexts, add up those of the next layer's."""
     layout, first, beyond = diagram.layout, diagram.first_context[layer], diagram.first_context[layer + 1]
     states, first_row, dead_end = layout.states[layer], layout.first_row[layer], dead_line(diagram, layer)
     anchor, upper = anchors.theta[layout.first_cell[first_row] :], anchors.upper[layout.first_cell[first_row] :]
-    means, width = np.zeros((beyond - first + 1, BATCH)), later.shape[1]
+    means, rows = lane_table(beyond - first), layout.first_row[layer + 1] - first_row
     gains = layer_gains(diagram, anchors, flows, layer, later, means)
-    root_price = root_prices(anchors, flows, first_row, anchors.budget[layer], gains)
+    root_price = root_prices(diagram, anchors, flows, layer, gains)
     # What the sure flow of a row's contexts is pulled to each cell, and how much of the spare flow is in use.
-    sure_pull, taken = np.zeros(gains.sure.shape), np.zeros(gains.lead.shape)
-    lead, best, reach, pull = np.zeros(BATCH), np.zeros(BATCH), np.zeros(BATCH), np.zeros(BATCH)
+    sure_pull, taken = lane_table(rows * states), lane_table(rows)
     for context in range(first, beyond):
         row, edge = diagram.row[context] - first_row, diagram.first_edge[layer] + (context - first) * states
-        spare, least, root_mass = (
-            flows.spare[first_row + row],
-            flows.least[context],
-            np.sqrt(anchors.mass[first_row + row]),
-        )
-        for column in range(width):
-            lead[column] = 0.0
+        spare, flow = flows.spare[first_row + row], arriving[context - first]
+        lead = best = reach = in_each_lane(0.0)
         for state in range(states):
-            following, cell = min(diagram.successor[edge + state] - beyond, dead_end), row * states + state
-            room = (upper[cell] - anchor[cell]) / max(1 - anchor[cell], 1e-300)
-            for column in range(width):
-                advantage = gains.sure[cell, column] + spare * (
-                    later[following, column] - means[context - first, column]
-                )
-                leads = advantage > lead[column]
-                best[column], reach[column] = state if leads else best[column], room if leads else reach[column]
-                lead[column] = max(lead[column], advantage)
-        for column in range(width):
-            surplus = arriving[context - first, column] - least
-            pull[column] = surplus * _pull(lead[column], root_price[column] * root_mass, min(reach[column], 1.0))
-            taken[row, column] += surplus / spare
+            reached, cell = later[min(diagram.successor[edge + state] - beyond, dead_end)], row * states + state
+            advantage = gains.sure[cell] + spare * (reached - means[context - first])
+            leads, lead = advantage > lead, larger(lead, advantage)
+            best, reach = either(leads, state, best), either(leads, _reach(anchor[cell], upper[cell]), reach)
+        surplus = flow - flows.least[context]
+        pull = surplus * _pull(lead, root_price * np.sqrt(anchors.mass[first_row + row]), reach)
+        taken[row] += surplus * (1 / spare)
         for state in range(states):
-            following, cell = min(diagram.successor[edge + state] - beyond, dead_end), row * states + state
-            for column in range(width):
-                moved = pull[column] * ((1.0 if best[column] == state else 0.0) - anchor[cell])
-                leaving[following, column] += arriving[context - first, column] * anchor[cell] + moved
-                sure_pull[cell, column] += moved / spare
-    for row in range(len(taken)):
-        for column in range(width):
-            top = row * states
-            for cell in range(row * states, (row + 1) * states):
-                top = cell if gains.sure[cell, column] > gains.sure[top, column] else top
-            root_cost = root_price[column] * np.sqrt(anchors.mass[first_row + row])
-            room = min((upper[top] - anchor[top]) / max(1 - anchor[top], 1e-300), 1.0)
-            share = (1 - taken[row, column]) * _pull(gains.lead[row, column], root_cost, room)
-            for cell in range(row * states, (row + 1) * states):
-                sure_pull[cell, column] += share * ((1.0 if cell == top else 0.0) - anchor[cell])
+            cell = row * states + state
+            moved = pull * either(best == state, 1 - anchor[cell], -anchor[cell])
+            leaving[min(diagram.successor[edge + state] - beyond, dead_end)] += flow * anchor[cell] + moved
+            sure_pull[cell] += moved * (1 / spare)
+    for row in range(rows):
+        lead = best = reach = in_each_lane(0.0)
+        for cell in range(row * states, (row + 1) * states):
+            leads, lead = gains.sure[cell] > lead, larger(lead, gains.sure[cell])
+            best, reach = either(leads, cell, best), either(leads, _reach(anchor[cell], upper[cell]), reach)
+        pull = (1 - taken[row]) * _pull(lead, root_price * np.sqrt(anchors.mass[first_row + row]), reach)
+        for cell in range(row * states, (row + 1) * states):
+            sure_pull[cell] += pull * either(best == cell, 1 - anchor[cell], -anchor[cell])
     edge = diagram.first_edge[layer]
     for context in range(first, beyond):
         for state in range(states):
-            following = min(diagram.successor[edge + state] - beyond, dead_end)
-            cell, least = (diagram.row[context] - first_row) * states + state, flows.least[context]
-            for column in range(width):
-                leaving[following, column] += least * sure_pull[cell, column]
+            moved = flows.least[context] * sure_pull[(diagram.row[context] - first_row) * states + state]
+            leaving[min(diagram.successor[edge + state] - beyond, dead_end)] += moved
         edge += states

@@ -8,7 +8,6 @@ import numpy as np
 from credalopt.inference.compile.diagram import Diagram
 from credalopt.networks.global_idm.relaxation.anchors import Anchors
 from credalopt.networks.global_idm.relaxation.priced_pass import (
-    BATCH,
     Columns,
     Flows,
     Terms,
@@ -16,6 +15,7 @@ from credalopt.networks.global_idm.relaxation.priced_pass import (
     column_work,
 )
 from credalopt.support.arrays import Floats, Ints
+from credalopt.support.compiling.lanes import BATCH
 from credalopt.support.kernels import kernel
 from credalopt.support.tolerances import LAYER_ROUNDING
 

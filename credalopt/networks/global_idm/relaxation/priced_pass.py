@@ -1,7 +1,8 @@
 """Upper bounds on expectations over the early layers of a diagram, for all the priors in a box.
 
 The local bound lets every context spend all of `s`. This backward pass puts a price on the weight that a layer's rows
-spend, and knows that the contexts of a row share one distribution and a limited flow.
+spend, and knows that the contexts of a row share one distribution and a limited flow. A batch of
+expectations shares one pass, with a lane for each.
 """
 
 from typing import NamedTuple
@@ -11,10 +12,9 @@ import numpy as np
 from credalopt.inference.compile.diagram import Diagram
 from credalopt.networks.global_idm.relaxation.anchors import Anchors
 from credalopt.support.arrays import Codes, Floats, Ints
+from credalopt.support.compiling.lanes import BATCH, Lanes, LaneTable, either, in_each_lane, lane_table, larger, smaller
 from credalopt.support.kernels import kernel, subroutine
 
-#: So many expectations share one pass, as the columns of an array, which lets the processor work on several at once.
-BATCH = 32
 _PRICE_BISECTIONS = 7
 # Keeps the square of a tiny value from underflowing.
 _SQUARE_SCALE = 2.0**500
@@ -52,10 +52,10 @@ class Terms(NamedTuple):
 class Gains(NamedTuple):
     """For one layer and each column. A state's advantage is its successor's value less their mean under the anchor."""
 
-    sure: Floats  # by cell: the sum of least flow times advantage
-    lead: Floats  # by row: the largest of those
-    usual: Floats  # by row: the sum of usual surplus times the best advantage
-    usual_square: Floats
+    sure: LaneTable  # by cell: the sum of least flow times advantage
+    lead: LaneTable  # by row: the largest of those
+    usual: LaneTable  # by row: the sum of usual surplus times the best advantage
+    usual_square: LaneTable
 
 
 @subroutine
@@ -81,159 +81,129 @@ def dead_line(diagram: Diagram, layer: int) -> int:
 
 
 @subroutine
-def _priced_gain(lead: float, cap: float, root_cost: float) -> float:
+def _priced_gain(lead: Lanes, cap: Lanes, root_cost: Lanes) -> Lanes:
     """The most that  min(cap, lead · t / (mass + t)) - price · t  reaches, where  root_cost² = price · mass.
 
     The gain and what is left of the lead are each found directly: either may be tiny beside the lead.
     """
-    least_left = min(lead, root_cost * np.sqrt(lead))
-    gain, left = min(max(cap, 0.0), lead - least_left), max(lead - max(cap, 0.0), least_left)
-    return float(gain * (1 - root_cost * root_cost / left if left > 0 else 1.0) + min(cap, 0.0))
+    least_left, most = smaller(lead, root_cost * np.sqrt(lead)), larger(cap, 0.0)
+    gain, left = smaller(most, lead - least_left), larger(lead - most, least_left)
+    return gain * (1 - root_cost * root_cost / either(left > 0, left, np.inf)) + smaller(cap, 0.0)
 
 
 @subroutine
-def layer_gains(diagram: Diagram, anchors: Anchors, flows: Flows, layer: int, later: Floats, means: Floats) -> Gains:
+def layer_gains(
+    diagram: Diagram, anchors: Anchors, flows: Flows, layer: int, later: LaneTable, means: LaneTable
+) -> Gains:
     """Also writes each context's mean under its anchor."""
     layout, first, beyond = diagram.layout, diagram.first_context[layer], diagram.first_context[layer + 1]
     states, first_row, dead_end = layout.states[layer], layout.first_row[layer], dead_line(diagram, layer)
     rows, anchor = layout.first_row[layer + 1] - first_row, anchors.theta[layout.first_cell[first_row] :]
-    sure, lead = np.zeros((rows * states, BATCH)), np.zeros((rows, BATCH))
-    usual, usual_square = np.zeros((rows, BATCH)), np.zeros((rows, BATCH))
-    top, mean, edge, width = np.zeros(BATCH), np.zeros(BATCH), diagram.first_edge[layer], later.shape[1]
+    sure, lead, usual, usual_square = lane_table(rows * states), lane_table(rows), lane_table(rows), lane_table(rows)
+    edge = diagram.first_edge[layer]
     for context in range(first, beyond):
         row, least, surplus = diagram.row[context] - first_row, flows.least[context], flows.usual_surplus[context]
-        for column in range(width):
-            top[column], mean[column] = -np.inf, 0.0
+        top, mean = in_each_lane(-np.inf), in_each_lane(0.0)
         for state in range(states):
-            following, cell = min(diagram.successor[edge + state] - beyond, dead_end), row * states + state
-            share = anchor[cell]
-            for column in range(width):
-                reached = later[following, column]
-                mean[column] += share * reached
-                sure[cell, column] += least * reached
-                top[column] = max(top[column], reached)
-        for column in range(width):
-            best = top[column] - mean[column]
-            means[context - first, column] = mean[column]
-            usual[row, column] += surplus * best
-            usual_square[row, column] += surplus * best * (best * _SQUARE_SCALE)
+            reached, cell = later[min(diagram.successor[edge + state] - beyond, dead_end)], row * states + state
+            top, mean = larger(top, reached), mean + anchor[cell] * reached
+            sure[cell] += least * reached
+        means[context - first], best = mean, top - mean
+        usual[row] += surplus * best
+        usual_square[row] += surplus * best * (best * _SQUARE_SCALE)
         edge += states
     for row in range(rows):
-        for column in range(width):
-            mean[column] = 0.0
+        mean = in_each_lane(0.0)
         for cell in range(row * states, (row + 1) * states):
-            for column in range(width):
-                mean[column] += anchor[cell] * sure[cell, column]
+            mean = mean + anchor[cell] * sure[cell]
         for cell in range(row * states, (row + 1) * states):
-            for column in range(width):
-                sure[cell, column] -= mean[column]
-                lead[row, column] = max(lead[row, column], sure[cell, column])
+            sure[cell] = sure[cell] - mean
+            lead[row] = larger(lead[row], sure[cell])
     return Gains(sure, lead, usual, usual_square)
 
 
 @subroutine
-def root_prices(anchors: Anchors, flows: Flows, first_row: int, budget: float, gains: Gains) -> Floats:
+def root_prices(diagram: Diagram, anchors: Anchors, flows: Flows, layer: int, gains: Gains) -> Lanes:
     """Square roots of prices at which the rows would spend about the budget. Any price gives a valid bound.
 
     A row is pictured as having either its sure lead, or with some chance that of one typical context with all its flow.
     """
-    rows, width = gains.lead.shape
-    sure, full, chance = np.zeros((rows, BATCH)), np.zeros((rows, BATCH)), np.zeros((rows, BATCH))
-    low, high, total, spent = np.zeros(BATCH), np.zeros(BATCH), np.zeros(BATCH), np.zeros(BATCH)
+    first_row, budget = diagram.layout.first_row[layer], anchors.budget[layer]
+    rows = diagram.layout.first_row[layer + 1] - first_row
+    sure, full, chance = lane_table(rows), lane_table(rows), lane_table(rows)
+    low = high = total = in_each_lane(0.0)
     for row in range(rows):
-        root_mass, spare = np.sqrt(anchors.mass[first_row + row]), flows.spare[first_row + row]
-        for column in range(width if root_mass > 0 else 0):
-            usual = gains.usual[row, column]
-            typical = spare * (gains.usual_square[row, column] / usual / _SQUARE_SCALE) if usual > 0 else 0.0
-            chance[row, column] = min(usual / typical, 1.0) if typical > 0 else 0.0
-            sure[row, column] = root_mass * np.sqrt(gains.lead[row, column])
-            full[row, column] = root_mass * np.sqrt(gains.lead[row, column] + typical)
-            high[column] = max(high[column], full[row, column] / anchors.mass[first_row + row])
-            total[column] += full[row, column]
-    for column in range(width):
-        high[column] = min(high[column], total[column] / budget)
-    inverse = total
+        mass, usual = anchors.mass[first_row + row], gains.usual[row]
+        if mass > 0:
+            best = gains.usual_square[row] / either(usual > 0, usual * _SQUARE_SCALE, np.inf)
+            typical = flows.spare[first_row + row] * best
+            chance[row] = smaller(usual / either(typical > 0, typical, np.inf), 1.0)
+            sure[row] = np.sqrt(mass) * np.sqrt(gains.lead[row])
+            full[row] = np.sqrt(mass) * np.sqrt(gains.lead[row] + typical)
+            high, total = larger(high, full[row] / mass), total + full[row]
+    high = smaller(high, total / budget)
     for _ in range(_PRICE_BISECTIONS):
-        for column in range(width):
-            inverse[column], spent[column] = 2 / max(low[column] + high[column], 1e-300), 0.0
+        inverse, spent = 2 / larger(low + high, 1e-300), in_each_lane(0.0)
         for row in range(rows):
             mass, room = anchors.mass[first_row + row], anchors.room[first_row + row]
-            for column in range(width):
-                when_sure = min(max(sure[row, column] * inverse[column] - mass, 0.0), room)
-                when_full = min(max(full[row, column] * inverse[column] - mass, 0.0), room)
-                spent[column] += when_sure + chance[row, column] * (when_full - when_sure)
-        for column in range(width):
-            middle, overspent = (low[column] + high[column]) / 2, spent[column] > budget
-            low[column], high[column] = middle if overspent else low[column], high[column] if overspent else middle
+            when_sure = smaller(larger(sure[row] * inverse - mass, 0.0), room)
+            when_full = smaller(larger(full[row] * inverse - mass, 0.0), room)
+            spent = spent + (when_sure + chance[row] * (when_full - when_sure))
+        middle = (low + high) * 0.5
+        low, high = either(spent > budget, middle, low), either(spent > budget, high, middle)
     return low
 
 
 @subroutine
 def step_back(
-    diagram: Diagram, anchors: Anchors, flows: Flows, layer: int, later: Floats, values: Floats, constant: Floats
-) -> None:
-    """Write the `values` of a layer's contexts and add to `constant`, so that for every prior in the box
+    diagram: Diagram, anchors: Anchors, flows: Flows, layer: int, later: LaneTable, values: LaneTable
+) -> Lanes:
+    """Write the `values` of a layer's contexts and return a constant, so that for every prior in the box
 
-    Σ flow · later, over the next layer's contexts   ≤   Σ flow · values + what was added.
+    Σ flow · later, over the next layer's contexts   ≤   Σ flow · values + constant.
     """
     layout, first, beyond = diagram.layout, diagram.first_context[layer], diagram.first_context[layer + 1]
     states, first_row, dead_end = layout.states[layer], layout.first_row[layer], dead_line(diagram, layer)
     lower, upper = anchors.lower[layout.first_cell[first_row] :], anchors.upper[layout.first_cell[first_row] :]
-    for column in range(BATCH):
-        later[dead_end, column] = 0.0
+    later[dead_end] = 0.0
     gains = layer_gains(diagram, anchors, flows, layer, later, values)
-    root_price = root_prices(anchors, flows, first_row, anchors.budget[layer], gains)
-    width, sure, sure_gain = later.shape[1], gains.sure, gains.usual
-    lead, floor, excess = np.zeros(BATCH), np.zeros(BATCH), np.zeros(BATCH)
-    mean, added = np.zeros(BATCH), np.zeros(BATCH)
-    for row in range(len(sure_gain)):
-        root_mass, rest = np.sqrt(anchors.mass[first_row + row]), anchors.rest[first_row + row]
-        for column in range(width):
-            floor[column], excess[column] = 0.0, 0.0
+    root_price = root_prices(diagram, anchors, flows, layer, gains)
+    sure, sure_gain, constant = gains.sure, gains.usual, in_each_lane(0.0)
+    for row in range(layout.first_row[layer + 1] - first_row):
+        floor = excess = in_each_lane(0.0)
         for cell in range(row * states, (row + 1) * states):
-            for column in range(width):
-                floor[column] += lower[cell] * sure[cell, column]
-                excess[column] += (upper[cell] - lower[cell]) * max(sure[cell, column], 0.0)
-        for column in range(width):
-            cap = floor[column] + min(rest * gains.lead[row, column], excess[column])
-            sure_gain[row, column] = _priced_gain(gains.lead[row, column], cap, root_price[column] * root_mass)
-            added[column] += sure_gain[row, column]
+            floor = floor + lower[cell] * sure[cell]
+            excess = excess + (upper[cell] - lower[cell]) * larger(sure[cell], 0.0)
+        cap = floor + smaller(anchors.rest[first_row + row] * gains.lead[row], excess)
+        sure_gain[row] = _priced_gain(gains.lead[row], cap, root_price * np.sqrt(anchors.mass[first_row + row]))
+        constant = constant + sure_gain[row]
 
     # A row's gain is convex in the flows, so it lies below the plane through the cases of one context taking all.
     edge = diagram.first_edge[layer]
     for context in range(first, beyond):
-        row, least = diagram.row[context] - first_row, flows.least[context]
-        root_mass, rest = np.sqrt(anchors.mass[first_row + row]), anchors.rest[first_row + row]
+        row, mean = diagram.row[context] - first_row, values[context - first]
         spare = flows.spare[first_row + row]
-        per_flow = 1 / spare
-        for column in range(width):
-            lead[column], floor[column], excess[column], mean[column] = 0.0, 0.0, 0.0, values[context - first, column]
+        lead = floor = excess = in_each_lane(0.0)
         for state in range(states):
-            following, cell = min(diagram.successor[edge + state] - beyond, dead_end), row * states + state
-            least_share, range_of_share = lower[cell], upper[cell] - lower[cell]
-            for column in range(width):
-                advantage = sure[cell, column] + spare * (later[following, column] - mean[column])
-                lead[column] = max(lead[column], advantage)
-                floor[column] += least_share * advantage
-                excess[column] += range_of_share * max(advantage, 0.0)
-        for column in range(width):
-            cap = floor[column] + min(rest * lead[column], excess[column])
-            gain = _priced_gain(lead[column], cap, root_price[column] * root_mass)
-            slope = (gain - sure_gain[row, column]) * per_flow
-            values[context - first, column] = mean[column] + slope
-            added[column] -= least * slope
+            reached, cell = later[min(diagram.successor[edge + state] - beyond, dead_end)], row * states + state
+            advantage = sure[cell] + spare * (reached - mean)
+            lead, floor = larger(lead, advantage), floor + lower[cell] * advantage
+            excess = excess + (upper[cell] - lower[cell]) * larger(advantage, 0.0)
+        cap = floor + smaller(anchors.rest[first_row + row] * lead, excess)
+        gain = _priced_gain(lead, cap, root_price * np.sqrt(anchors.mass[first_row + row]))
+        slope = (gain - sure_gain[row]) * (1 / spare)
+        values[context - first], constant = mean + slope, constant - flows.least[context] * slope
         edge += states
-    for column in range(width):
-        constant[column] += added[column] + root_price[column] * root_price[column] * anchors.budget[layer]
+    return constant + root_price * root_price * float(anchors.budget[layer])
 
 
 @subroutine
-def layer_values(diagram: Diagram, layers: int) -> Floats:
+def layer_values(diagram: Diagram, layers: int) -> LaneTable:
     """Room for the columns of any one of the first layers, and a line for the dead end."""
     widest = 1
     for layer in range(layers):
         widest = max(widest, diagram.first_context[layer + 1] - diagram.first_context[layer])
-    return np.zeros((widest + 1, BATCH))
+    return lane_table(widest + 1)
 
 
 @kernel
@@ -244,23 +214,23 @@ def bound_columns(
     layers = columns.layer[chosen[-1]] + 1 if len(chosen) else 0
     values, later = layer_values(diagram, layers), layer_values(diagram, layers)
     for stop in range(len(chosen), 0, -BATCH):
-        batch, constant = chosen[max(stop - BATCH, 0) : stop], np.zeros(BATCH)
+        batch, constant = chosen[max(stop - BATCH, 0) : stop], in_each_lane(0.0)
         last_layer = columns.layer[batch[-1]]
         for context in range(diagram.first_context[last_layer + 1] - diagram.first_context[last_layer]):
-            for column in range(BATCH):
-                values[context, column] = 0.0
+            values[context] = 0.0
         for layer in range(last_layer, -1, -1):
             if layer < last_layer:
                 values, later = later, values
-                step_back(diagram, anchors, flows, layer, later, values, constant)
-            for column, index in enumerate(batch):
+                constant = constant + step_back(diagram, anchors, flows, layer, later, values)
+            for lane, index in enumerate(batch):
                 if columns.layer[index] == layer:
-                    start_column(diagram, terms, columns, index, values[:, column])
-        for column, index in enumerate(batch):
-            bounds[index] = min(bounds[index], values[0, column] + constant[column])
+                    start_column(diagram, terms, columns, index, values[:, lane])
+        values[0] += constant
+        for lane, index in enumerate(batch):
+            bounds[index] = min(bounds[index], values[0, lane])
 
 
 @kernel
 def column_work(diagram: Diagram, layer: int) -> int:
     """What a column of this layer costs, in rough nanoseconds."""
-    return int(2 * diagram.first_edge[layer] + 4 * diagram.layout.first_cell[diagram.layout.first_row[layer]] + 10)
+    return int(1.3 * diagram.first_edge[layer] + 3 * diagram.layout.first_cell[diagram.layout.first_row[layer]] + 10)

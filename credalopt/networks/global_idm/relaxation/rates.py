@@ -12,7 +12,6 @@ from credalopt.networks.global_idm.relaxation.box import row_priors, row_quantit
 from credalopt.networks.global_idm.relaxation.envelopes import Envelopes
 from credalopt.networks.global_idm.relaxation.expansion import Expansion, base_point, breakpoint_of, interpolate
 from credalopt.networks.global_idm.relaxation.priced_pass import (
-    BATCH,
     Flows,
     dead_line,
     layer_values,
@@ -20,6 +19,7 @@ from credalopt.networks.global_idm.relaxation.priced_pass import (
     step_back,
 )
 from credalopt.support.arrays import Floats, Ints
+from credalopt.support.compiling.lanes import BATCH
 from credalopt.support.kernels import kernel, subroutine
 from credalopt.support.tolerances import OUTWARD
 
@@ -123,7 +123,7 @@ def bound_rates(model: Model, box: Floats, expansion: Expansion) -> Floats:
     source_rates, scratch = np.zeros(len(separators.source)), np.zeros(len(separators.source))
     values, later = layer_values(diagram, len(rows.holds_all)), layer_values(diagram, len(rows.holds_all))
     # Where nothing is known of the flows, the priced pass is the local bound, and adds no constant.
-    unknown, constant = Flows(np.zeros(len(least_flow)), np.ones(row_count), np.zeros(len(least_flow))), np.zeros(BATCH)
+    unknown = Flows(np.zeros(len(least_flow)), np.ones(row_count), np.zeros(len(least_flow)))
     for layer, clique in enumerate(separators.clique):
         wanted = _wanted(model, layer)
         for start in range(0, len(wanted) if clique >= 0 else 0, BATCH):
@@ -131,16 +131,16 @@ def bound_rates(model: Model, box: Floats, expansion: Expansion) -> Floats:
             if work > _WORK:
                 return rates
             batch = wanted[start : start + BATCH]
-            for column in range(BATCH):
-                start_column(diagram, expansion.terms, points, batch[column % len(batch)], values[:, column])
+            for lane in range(BATCH):
+                start_column(diagram, expansion.terms, points, batch[lane % len(batch)], values[:, lane])
             for between in range(layer - 1, clique, -1):
                 values, later = later, values
-                step_back(diagram, expansion.anchors, unknown, between, later, values, constant)
-            for column, point in enumerate(batch):
+                step_back(diagram, expansion.anchors, unknown, between, later, values)
+            for lane, point in enumerate(batch):
                 row = points.group[point]
                 for place in range(separators.first_source[row], separators.first_source[row + 1]):
                     source_rates[place] = _source_rate(
-                        model, separators.source[place], values[:, column], least_flow, most_flow, masses, flow_rates
+                        model, separators.source[place], values[:, lane], least_flow, most_flow, masses, flow_rates
                     )
                 rates[point] = _mixed_rate(model, row, shares, source_rates, scratch)
     return rates
