@@ -24,10 +24,10 @@ _LEAST_OPTIMISM, _MOST_OPTIMISM = -0.5, 1.5
 _SMALL_IMBALANCE = 0.2
 _OPTIMISM_PACE = 0.5
 # Worst flows are found for so many batches of points, and only while all the contexts' columns fit in some 100 MB.
-_BATCHES, _MOST_CONTEXTS = 16, 400_000
+_BATCHES, _MOST_CONTEXTS = 10, 400_000
 
 
-class _Use(NamedTuple):
+class PointUse(NamedTuple):
     """By point: how much of it the centre is made of, and the doubt that this adds to the relaxation."""
 
     share: Floats
@@ -35,7 +35,7 @@ class _Use(NamedTuple):
 
 
 @kernel
-def _point_use(rows: Rows, box: Floats, expansion: Expansion) -> _Use:
+def point_use(rows: Rows, box: Floats, expansion: Expansion) -> PointUse:
     points, place, share = expansion.points, expansion.centre.place, np.zeros(len(expansion.bound))
     for row, count in enumerate(rows.row_counts):
         base, mass = base_point(rows, row), expansion.anchors.mass[row]
@@ -49,7 +49,7 @@ def _point_use(rows: Rows, box: Floats, expansion: Expansion) -> _Use:
     doubt = share.copy()
     for point in range(len(doubt)):
         doubt[point] *= expansion.bound[point] - expansion.central[point]
-    return _Use(share, doubt)
+    return PointUse(share, doubt)
 
 
 @subroutine
@@ -136,7 +136,7 @@ def _steered_optimism(diagram: Diagram, expansion: Expansion, imbalance: Floats,
 
 
 def recentred(
-    diagram: Diagram, rows: Rows, box: Floats, expansion: Expansion, target: Floats, step: float, work: int
+    diagram: Diagram, rows: Rows, expansion: Expansion, use: PointUse, target: Floats, step: float, work: int
 ) -> tuple[Centre, int]:
     """The centre, moved by a step towards a `target` place, and down the gradient; and the work it took."""
     place, optimism = expansion.centre
@@ -144,9 +144,8 @@ def recentred(
     batches = min(_BATCHES, work // (3 * BATCH * column_work(diagram, len(diagram.layout.states) - 1))) if work else 0
     if not batches or len(optimism) > _MOST_CONTEXTS:
         return Centre(place, optimism), 0
-    share, doubt = _point_use(rows, box, expansion)
-    chosen = np.flatnonzero(share > 0)
-    chosen = np.sort(chosen[np.argsort(-doubt[chosen], kind="stable")[: batches * BATCH]])
-    imbalance = _flow_imbalance(diagram, rows, expansion, share, chosen)
+    chosen = np.flatnonzero(use.share > 0)
+    chosen = np.sort(chosen[np.argsort(-use.doubt[chosen], kind="stable")[: batches * BATCH]])
+    imbalance = _flow_imbalance(diagram, rows, expansion, use.share, chosen)
     work = 3 * BATCH * sum(column_work(diagram, layer) for layer in expansion.points.layer[chosen[::-BATCH]].tolist())
     return Centre(place, _steered_optimism(diagram, expansion, imbalance, _OPTIMISM_PACE * step)), work

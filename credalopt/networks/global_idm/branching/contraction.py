@@ -48,7 +48,6 @@ class Round(NamedTuple):
     weights: Floats
     prior: Floats
     theta: Floats
-    sensitivity: Floats
     scores: Floats
 
 
@@ -97,11 +96,11 @@ def contract(
     restart(model, base, master, start.vertices)
     best = maximise(model, envelopes, base, master, box, RELAXATION, 1.0, 0.0, work_limit)
     if best.bound <= 0:
-        return Round(0.0, start.vertices, best.weights, best.prior, best.prior, best.prior, best.prior)
+        return Round(0.0, start.vertices, best.weights, best.prior, best.prior, best.prior)
 
-    theta, sensitivity, shares = branching_scores(model, box, expansion, envelopes, best.prior)
+    theta, shares = branching_scores(model, box, expansion, envelopes, best.prior)
     tried = master.vertices[: len(best.weights)].copy()
-    result = Round(best.bound * base.unit, tried, best.weights, best.prior, theta, sensitivity, shares)
+    result = Round(best.bound * base.unit, tried, best.weights, best.prior, theta, shares)
     if not best.bound < np.inf:
         return result
     cut_off_by_reduced_cost(model, box, best.price, best.bound * (1 + 1e-9) + OUTWARD)

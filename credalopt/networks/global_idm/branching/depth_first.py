@@ -18,12 +18,12 @@ from credalopt.support.arrays import Floats
 _PROBES = 7
 # A box is relaxed again, in place of being split, while its bound falls below this share of the last one.
 _PROGRESS = 0.85
-# The share of the way that the centre moves after each relaxation.
-_STEP = 0.4
+# The least and the most of the way that the centre moves after each relaxation.
+_STEPS = 0.05, 0.4
 # Its optimism, which costs more to move, does so after one relaxation in so many.
-_NODES_FOR_STEERING = 3
+_NODES_FOR_STEERING = 2
 # A point keeps its coarse bound if its doubt is below this share of the box's last bound.
-_NEGLIGIBLE = 1e-4
+_NEGLIGIBLE = 2e-3
 # Each part of a split has at least this share of the width.
 _LEAST_PART = 0.4
 # θ in an empty row is favoured: its range widens the flows of all later rows, and no weight narrows it.
@@ -59,7 +59,7 @@ class Worker(Relaxer):
             negligible = _NEGLIGIBLE * node.bound if node.bound < math.inf else 0.0
             steers = self.nodes % _NODES_FOR_STEERING == 0
             relaxed = self.relax(
-                node.box, node.start, level, effort, step=_STEP, steers=steers, probes=_PROBES, negligible=negligible
+                node.box, node.start, level, effort, steps=_STEPS, steers=steers, probes=_PROBES, negligible=negligible
             )
             if node.split is not None:
                 self._pseudo_costs.record(node.split, 1 - relaxed.found.bound / node.bound if relaxed else 1.0)

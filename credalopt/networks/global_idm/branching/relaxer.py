@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from credalopt.inference.search.levels import shifted
-from credalopt.networks.global_idm.branching.best_place import best_place
-from credalopt.networks.global_idm.branching.centring import recentred
+from credalopt.networks.global_idm.branching.centring import point_use, recentred
 from credalopt.networks.global_idm.branching.contraction import Round, Start, contract, is_open
 from credalopt.networks.global_idm.local_search.incumbent import CompiledObjective
 from credalopt.networks.global_idm.relaxation.expansion import Expansion, expand, most_doubtful
@@ -22,6 +23,8 @@ _PROGRAM_WORK = 200_000_000
 _PIECE_WORK = 20_000_000
 # A tiny diagram is mostly closed without the priced pass, which is the slowest part by far while it is interpreted.
 _TINY_EDGES, _COARSE_RELAXATIONS = 100, 40
+# The centre moves by this multiple of the share of the doubt that the box must lose to be closed (Polyak 1969).
+_STEP_FOR_DOUBT = 0.6
 
 
 class Effort(NamedTuple):
@@ -53,7 +56,7 @@ class Relaxer:
 
     @property
     def is_coarse(self) -> bool:
-        return self._coarse_left >= 0
+        return self._coarse_left > 0
 
     def relax(
         self,
@@ -62,15 +65,15 @@ class Relaxer:
         level: float,
         effort: Effort,
         *,
-        step: float,
+        steps: tuple[float, float],
         steers: bool = True,
         probes: int = 0,
         negligible: float = 0.0,
     ) -> Relaxed | None:
         """Narrow the box in place to the priors that may exceed the level. None if there are none.
 
-        The centre moves by the share `step`, and so does its optimism if it `steers`. A point whose doubt is
-        `negligible` keeps its coarse bound.
+        The centre moves by a share within the range of `steps`, and so does its optimism if it `steers`. A point whose
+        doubt is `negligible` keeps its coarse bound.
         """
         model, payoff, is_ratio = self.objective
         payoff, constant = shifted(payoff, level, is_ratio=is_ratio)
@@ -78,18 +81,21 @@ class Relaxer:
         if not is_open(model.diagram, model.rows, box, payoff, constant):
             return None
         expansion = expand(model.diagram, model.rows, self._limits, box, payoff, start.centre)
-        self._coarse_left -= 1
-        if is_fine := not self.is_coarse:
+        is_fine, self._coarse_left = not self.is_coarse, self._coarse_left - 1
+        if is_fine:
             doubtful = most_doubtful(model.diagram, model.rows, box, expansion, negligible, effort.work)
             self._refine(expansion, *doubtful, effort)
         self._pass_work += 600_000 + 50 * len(model.diagram.successor)
+        use = point_use(model.rows, box, expansion)
         found = contract(model, self._master, box, expansion, constant, start, probes, _PROGRAM_WORK)
         if found.bound <= 0:
             return None
-        place, placing = best_place(model, box, expansion, found, effort.work if is_fine and probes else 0)
+        place = np.where(model.rows.row_counts[model.rows.row] > 0, found.prior[: len(found.theta)], found.theta)
+        least, most = steps
+        step = max(least, min(most, _STEP_FOR_DOUBT * found.bound / max(found.bound, use.doubt.sum())))
         work = effort.work if is_fine and steers else 0
-        centre, steering = recentred(model.diagram, model.rows, box, expansion, place, step, work)
-        self._pass_work += placing + steering
+        centre, steering = recentred(model.diagram, model.rows, expansion, use, place, step, work)
+        self._pass_work += steering
         return Relaxed(found, Start(centre, found.prior, found.vertices[found.weights > 0]))
 
     def _refine(self, expansion: Expansion, chosen: Ints, costs: Ints, effort: Effort) -> None:

@@ -22,6 +22,8 @@ from credalopt.support.tolerances import LEAST_PROVABLE_EVIDENCE, OUTWARD
 
 # The centre's steps shrink harmonically, from a half to this share of the way.
 _LEAST_STEP = 0.05
+# A point keeps its coarse bound if its doubt is below this share of the last excess.
+_NEGLIGIBLE = 3e-3
 
 
 class Shortfall(NamedTuple):
@@ -41,6 +43,7 @@ class Root:
         self.limits = no_flow_limits(diagram)
         #: How often the centre has moved.
         self.steps = 0
+        self._negligible = 0.0
 
     def node(self) -> Node:
         return Node(self._box.copy(), self._start)
@@ -48,13 +51,17 @@ class Root:
     def shortfall(self, relaxer: Relaxer, level: float, effort: Effort) -> Shortfall | None:
         """None if the level is proved. If not, the centre moves."""
         step = max(2.5 / (self.steps + 5), _LEAST_STEP)
-        if (relaxed := relaxer.relax(self._box.copy(), self._start, level, effort, step=step)) is None:
+        relaxed = relaxer.relax(
+            self._box.copy(), self._start, level, effort, steps=(step, step), negligible=self._negligible
+        )
+        if relaxed is None:
             return None
         self._start, self.steps = relaxed.start, self.steps + 1
         model, payoff, is_ratio = self._objective
         # Newton's step: as the level rises, the excess falls at the rate of the evidence's probability.
         evidence = payoff_value(context_flows(model.diagram, relaxed.found.theta), payoff, is_ratio)[1]
         excess = relaxed.found.bound * (1 + OUTWARD)
+        self._negligible = _NEGLIGIBLE * excess if excess < math.inf else 0.0
         return Shortfall(
             *(excess / own if own > LEAST_PROVABLE_EVIDENCE else math.inf for own in (evidence, self._least_evidence))
         )

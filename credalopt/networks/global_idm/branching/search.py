@@ -39,9 +39,11 @@ _LIMITS_GROWTH = 5
 _ROOT_PATIENCE, _PATIENCE_GROWTH, _ROOT_GAIN = 3, 0.25, 0.03
 # While a tiny diagram's relaxations are coarse, branching gains far more than moving the centre does.
 _COARSE_STEPS = 2
+# The first visit to the root is short, since a few boxes close many proofs.
+_FIRST_STEPS = 8
 # The root aims at these multiples of the gap that it can likely prove: to move the centre, and to prove a level.
-_DESCENT, _SAFETY = 0.85, 1.02
-_FIRST_AMBITION, _MOST_AMBITION = 0.15, 16.0
+_DESCENT, _SAFETY = 0.75, 1.02
+_FIRST_AMBITION, _MOST_AMBITION = 0.25, 16.0
 # A gap below this share of what the prior adds to the value is of little use to shrink, and the last digits cost far
 # less in one proof than in several. So one proof dashes for the goal, with at least this much work.
 _DASH_GAP, _DASH_WORK = 0.04, 2_000_000_000
@@ -52,7 +54,7 @@ _LEAST_WORK, _LEAST_THREADED_WORK, _STEP_WORK = 200_000, 2_000_000, 20_000_000
 _KICK_GROWTH, _LEAST_KICK_SHARE, _MOST_KICK_SHARE = 3, 0.2, 0.6
 # A proof may take this multiple of all the work so far, before its level is raised. It has the second
 # while the gap exceeds what the prior adds to the value, since a better root then gains more than branching does.
-_PROOF_GROWTH, _WIDE_PROOF_GROWTH = 2.0, 0.7
+_PROOF_GROWTH, _WIDE_PROOF_GROWTH = 1.2, 0.7
 
 
 class BranchAndBound(LevelSearch):
@@ -137,7 +139,8 @@ class BranchAndBound(LevelSearch):
         """Certify the levels that need no branching, for as long as moving the centre brings them down."""
         root, aim, descent = self._root, 0.0, _DESCENT
         record, idle = math.inf, 0
-        most_steps = root.steps + _COARSE_STEPS if self._workers[0].is_coarse else math.inf
+        most_steps = math.inf if root.steps else _FIRST_STEPS
+        most_steps = root.steps + _COARSE_STEPS if self._workers[0].is_coarse else most_steps
         while idle < _ROOT_PATIENCE + root.steps * _PATIENCE_GROWTH and root.steps < most_steps:
             level, effort = max(self.attained + aim, self._last_level), self._effort(self.threads)
             shortfall = root.shortfall(self._workers[0], level, effort)

@@ -56,8 +56,8 @@ def _advantages(model: Model, flow: Floats, value: Floats) -> Floats:
 @subroutine
 def branching_scores(
     model: Model, box: Floats, expansion: Expansion, envelopes: Envelopes, prior: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The rows that the relaxation has at the prior, their sensitivities, and each quantity's share of the error."""
+) -> tuple[Floats, Floats]:
+    """The rows that the relaxation has at the prior, and each quantity's share of the error."""
     rows, cells, anchors, place = model.rows, len(model.rows.counts), expansion.anchors, expansion.centre.place
     theta, slopes = expansion.theta.copy(), np.zeros(cells)
     masses, (lower, upper) = posterior_rows(rows, prior, theta), thetas(rows, box)
@@ -97,4 +97,4 @@ def branching_scores(
         total += upstream[cell]
     for cell in range(cells):
         share[place_quantity(rows, cell)] += _UPSTREAM_SHARE * flow_error * (upstream[cell] / total)
-    return theta, advantage, share
+    return theta, share

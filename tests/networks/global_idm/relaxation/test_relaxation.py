@@ -289,7 +289,7 @@ def test_contraction_keeps_every_prior_above_the_level(seed, quantile, constrain
     relaxer = Relaxer(CompiledObjective(case.model, case.payoff, is_ratio=False), case.limits)
     for _ in range(3):
         start = Start(case.any_centre(), case.any_point(), np.zeros((0, len(case.model.tree.home)), dtype=int))
-        relaxed = relaxer.relax(case.box, start, level, effort, step=0.5, probes=30)
+        relaxed = relaxer.relax(case.box, start, level, effort, steps=(0.0, 0.5), probes=30)
         assert relaxed.found.bound >= case.values.max() - level - 1e-12
         assert case.holds(case.box)[above].all()
 
