@@ -36,8 +36,8 @@ from credalopt.support.workers import worker_count
 
 # Each variable is evaluated in its own witnesses, and in at most so many of the others'.
 _POOL_SIZE = 400
-# The last evaluation of the witnesses takes about this share of the time of the first.
-_CLOSING_SHARE = 0.5
+# The last evaluation of the witnesses takes up to this share of the time of the first.
+_CLOSING_SHARE = 0.9
 # Kept back for each variable, to make its intervals.
 _SECONDS_TO_FINISH = 6e-4
 
