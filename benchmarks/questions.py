@@ -98,23 +98,37 @@ def alarm(folder, options):
         )
 
 
+def loose_ratios(bounds):
+    """Of the states that are wider than both 1.1 times the attained width, and that width plus 0.001."""
+    loose = [
+        own for own in bounds.values() if not own.upper - own.lower <= own.upper_attained - own.lower_attained + 0.001
+    ]
+    return [ratio for ratio in np.nan_to_num(list(map(width_ratio, loose)), nan=np.inf) if ratio > 1.1]
+
+
 @part
 def marginals(folder, options):
-    """Five seeded findings from a drawn record: among the leaves in even cases, and anywhere in odd ones."""
+    """Five seeded findings from a drawn record: among the leaves in even cases, and anywhere in odd ones.
+
+    The baseline is the loosest variable, asked alone with the same time.
+    """
     truth, network = fitted_alarm(folder)
-    print("findings, status, variables settled, states beyond 1.1 times or 0.001, worst ratio, seconds, processor")
-    for case in range(6):
+    network.marginals({"BP": "LOW", "HRBP": "HIGH"}, time_limit=3)  # loads the kernels
+    print("findings, their probability, status, loose states, worst ratio, seconds, processor, the loosest alone")
+    for case in range(100, 120):
         names = sorted(name for name in truth.graph if case % 2 or not truth.graph.out_degree(name))
-        given = dict(drawn_record(truth, case)[np.random.default_rng(case).choice(names, 5, replace=False)])
-        result, seconds = timed(network.marginals, given, **options)
-        entries = [entry for bounds in result.values() for entry in bounds.values()]
-        loose = [own for own in entries if not own.upper - own.lower <= own.upper_attained - own.lower_attained + 0.001]
-        ratios = np.nan_to_num([width_ratio(entry) for entry in loose], nan=np.inf)
+        findings = list(drawn_record(truth, case)[np.random.default_rng(case).choice(names, 5, replace=False)].items())
+        chances = [
+            truth.probabilities(name, given=dict(findings[:k]))[state] for k, (name, state) in enumerate(findings)
+        ]
+        result, seconds = timed(network.marginals, dict(findings), **options)
+        loose = {name: loose_ratios(bounds) for name, bounds in result.items()}
+        loosest = max(loose, key=lambda name: max(loose[name], default=1))
+        alone = loose[loosest] and loose_ratios(network.marginals(dict(findings), over=loosest, **options)[loosest])
         print(
-            *(" ".join(f"{name}={state}" for name, state in given.items()), result.status),
-            f"{sum(own.status in ('exact', 'settled') for own in result.values())} of {len(result)}",
-            f"{sum(ratio > 1.1 for ratio in ratios)} of {len(entries)}, {max(ratios, default=1):.3f}",
-            f"{result.seconds:.2f}, {seconds:.2f}",
+            *(" ".join(f"{name}={state}" for name, state in findings), f"{np.prod(chances):.1e}", result.status),
+            f"{sum(map(len, loose.values()))} of {sum(map(len, result.values()))}",
+            f"{max(loose[loosest], default=1):.3f}, {result.seconds:.2f}, {seconds:.2f}, {max(alone, default=1):.3f}",
             sep=", ",
         )
 
