@@ -15,13 +15,13 @@ from credalopt.inference.search.guard import confront
 from credalopt.inference.search.scheduling import advance_searches, start_searches
 from credalopt.inference.witness import Witness
 from credalopt.support.arrays import Floats
-from credalopt.support.clock import GRACE_SECONDS, Deadline, cut_off
+from credalopt.support.clock import GRACE_SECONDS, Deadline, closing_time, cut_off
 from credalopt.support.status import Status, status_of
 
 IntervalProgress = Callable[[Mapping[str, Interval]], None]
 
 # On a large network, time is kept back to rebuild the witnesses and recompute them.
-_SECONDS_FOR_A_TABLE, _MOST_CLOSING_SHARE, CLOSING_GRACE = 2e-4, 0.3, 0.5
+_SECONDS_FOR_A_TABLE, _MOST_CLOSING_SHARE = 2e-4, 0.3
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,11 @@ def bound_query(
                 {name: _interval(*pair, -pair[0].attained, pair[1].attained, settings) for name, pair in sides.items()}
             )
 
-    closing = _SECONDS_FOR_A_TABLE * len(query.dag) * len(started) - GRACE_SECONDS
-    reserve = min(max(closing, 0.0), _MOST_CLOSING_SHARE * deadline.remaining)
+    needed = _SECONDS_FOR_A_TABLE * len(query.dag) * len(started) - GRACE_SECONDS
+    reserve = min(max(needed, 0.0), _MOST_CLOSING_SHARE * deadline.remaining)
     advance_searches(started, deadline.within(deadline.remaining - reserve), workers, report)
     witnesses, weights = [], []
-    with cut_off(deadline, CLOSING_GRACE):
+    with closing_time(deadline):
         for witness in (witness for search in started if (witness := search.witness()) is not None):
             weights.append(payoff_weights(query, witness.dag, witness.tables))
             witnesses.append(witness)

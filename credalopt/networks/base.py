@@ -13,7 +13,7 @@ import numpy as np
 from credalopt.data.gaps import Missing
 from credalopt.graphs.conversion import GraphLike
 from credalopt.graphs.dag import Dag
-from credalopt.inference.bounding import CLOSING_GRACE, IntervalProgress, bound_query
+from credalopt.inference.bounding import IntervalProgress, bound_query
 from credalopt.inference.elimination import payoff_weights
 from credalopt.inference.entropy import Entropy, JointEntropy
 from credalopt.inference.evidence import Given, Soft
@@ -36,7 +36,7 @@ from credalopt.questions.influence.assess import influence
 from credalopt.questions.marginals import marginals
 from credalopt.support.arguments import explains_types
 from credalopt.support.arrays import Floats
-from credalopt.support.clock import Deadline, as_deadline, cut_off
+from credalopt.support.clock import Deadline, as_deadline, closing_time
 from credalopt.support.errors import ImpossibleEvidenceError, InputError, LimitError, WitnessError
 from credalopt.support.workers import worker_count
 
@@ -148,7 +148,7 @@ class CredalNetwork(ABC):
         explain_vacuous(query, intervals, status, settings, is_learned=self.counts is not None)
         asked = question_of(query, target=target, state=state, event=event, expectation=expectation)
         estimates = {}
-        with cut_off(deadline, CLOSING_GRACE):
+        with closing_time(deadline):
             estimates = self._estimates(query)
         intervals = {name: replace(own, estimate=estimates.get(name, math.nan)) for name, own in intervals.items()}
         return Bounds(intervals, asked, self.model, status, deadline.elapsed, self.missing)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from credalopt.data.labels import as_label, as_labels
-from credalopt.inference.bounding import CLOSING_GRACE, Side, payoff_sides, witnessed_interval
+from credalopt.inference.bounding import Side, payoff_sides, witnessed_interval
 from credalopt.inference.evidence import Given, Soft, describe_conditions
 from credalopt.inference.query import Query, conditioned
 from credalopt.inference.result import COLUMNS, Bounds, given_bar
@@ -27,7 +27,7 @@ from credalopt.questions.posteriors import Pool
 from credalopt.questions.states import Roughly, States
 from credalopt.support.arguments import explains_types
 from credalopt.support.arrays import Floats
-from credalopt.support.clock import Deadline, as_deadline, cut_off
+from credalopt.support.clock import Deadline, as_deadline, closing_time, cut_off
 from credalopt.support.errors import InputError, unknown_name
 from credalopt.support.results import Frame, Searched, Table, frame, gap_entry, gap_notes
 from credalopt.support.rounding import digits_for, with_decimals
@@ -201,7 +201,7 @@ def bound_together(
         states.certify_implied()
 
     pools, estimates = members.evaluated(), [np.full(own.dag.sizes[own.scope[0]], np.nan) for own in queries]
-    with cut_off(deadline, CLOSING_GRACE):
+    with closing_time(deadline):
         point = network._point_estimate and Pool([network._point_estimate])
         for query, estimate in zip(queries, estimates, strict=True):
             estimate[:] = point.posteriors(query)[0] if point else np.nan
@@ -236,7 +236,7 @@ class _Members:
     def evaluated(self) -> list[_Evaluated]:
         """For each query, members that make its evidence possible, and their distributions of its variable."""
         places: list[int] = []
-        with cut_off(self._deadline, CLOSING_GRACE):
+        with closing_time(self._deadline):
             for place, searches in enumerate(self._searches):
                 for search in searches:
                     if search.attained > self._found.get(search, (-np.inf,))[0] and (witness := search.witness()):

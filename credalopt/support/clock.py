@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from credalopt.support.arguments import explains_types
 from credalopt.support.errors import InputError
 
 GRACE_SECONDS = 0.2
+_CLOSING_GRACE = 0.5
 # A small job is never cut off, so its answer at a limit of 0 does not depend on the machine's speed.
 _FREE_CHECKPOINTS = 500
 
@@ -58,6 +59,7 @@ class Deadline:
         self._start = _now()
         self._seconds = math.inf if seconds is None else seconds
         self._interruptions: list[float] = []  # when; shared with the parts
+        self._closing_began: float | None = None  # as an overrun
 
     @property
     def elapsed(self) -> float:
@@ -135,6 +137,13 @@ def cut_off(deadline: Deadline, grace: float = GRACE_SECONDS) -> Iterator[None]:
             yield
     finally:
         _cutoff.reset(outer)
+
+
+def closing_time(deadline: Deadline) -> AbstractContextManager[None]:
+    """A `cut_off` for gathering what the searches found. If their last step ran long, it is put off, but only once."""
+    if deadline.expired and deadline._closing_began is None:
+        deadline._closing_began = deadline.overrun
+    return cut_off(deadline, max(_CLOSING_GRACE, (deadline._closing_began or 0.0) + GRACE_SECONDS))
 
 
 def checkpoint(weight: int = 1) -> None:

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 import credalopt as co
+from credalopt.inference import bounding
+from credalopt.support import clock
 from credalopt.support.clock import Deadline
 from tests.oracles.priors import random_counts
 
@@ -23,7 +25,7 @@ class CountedDeadline(Deadline):
     def overrun(self):
         if next(self._asks) >= self._most:
             self._seconds = 0
-        return 1e9 if self.expired else -1.0
+        return 1e9 * next(self._asks) if self.expired else -1.0
 
     def within(self, seconds):
         return self
@@ -73,3 +75,19 @@ def test_the_most_entropy_is_still_bounded_when_cut_off(model, asks, monkeypatch
     cut = co.maximum_entropy(fit(), time_limit=CountedDeadline(asks))
     assert cut.entropy <= whole.bound + 1e-9
     assert whole.entropy - 1e-9 <= cut.bound < math.inf
+
+
+def test_a_last_step_that_runs_long_loses_no_witness(naive, monkeypatch):
+    (network, given), advance = naive, bounding.advance_searches
+    expected = network.bounds("c", given=given, time_limit=None)["0"]
+
+    def slow(*arguments):
+        advance(*arguments)
+        monkeypatch.setattr(clock, "_now", lambda: 13.0)
+
+    monkeypatch.setattr(clock, "_now", lambda: 0.0)
+    monkeypatch.setattr(clock, "_FREE_CHECKPOINTS", 0)
+    monkeypatch.setattr(bounding, "advance_searches", slow)
+    found = network.bounds("c", given=given, time_limit=10)["0"]
+    assert (found.lower_attained, found.upper_attained) == (expected.lower_attained, expected.upper_attained)
+    assert found.estimate == expected.estimate

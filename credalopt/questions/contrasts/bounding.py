@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from credalopt.inference.bounding import CLOSING_GRACE, witnessed_interval
 from credalopt.inference.bounding import Side as PayoffSide
+from credalopt.inference.bounding import witnessed_interval
 from credalopt.inference.evidence import Given, Soft
 from credalopt.inference.result import Interval
 from credalopt.inference.search.base import NoSearch, Search, Searcher, Settings
@@ -23,7 +23,7 @@ from credalopt.questions.digits import ToDigits, checked_settings, is_settled, s
 from credalopt.questions.network import Network
 from credalopt.support.arguments import explains_types
 from credalopt.support.arrays import Floats
-from credalopt.support.clock import Deadline, as_deadline, cut_off
+from credalopt.support.clock import Deadline, as_deadline, closing_time, cut_off
 from credalopt.support.errors import InputError
 from credalopt.support.notices import notices
 from credalopt.support.rounding import digits_for
@@ -108,7 +108,7 @@ def contrast(
         )
 
     witnesses, tables, estimated = [], np.empty((0, 4)), np.zeros(4)
-    with cut_off(deadline, CLOSING_GRACE):
+    with closing_time(deadline):
         for search in (*started, *(risk for side in started for risk in side.risks)):
             if (witness := search.witness()) is not None:
                 tables = np.vstack([tables, asked.risks(witness)])
