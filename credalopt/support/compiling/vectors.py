@@ -52,7 +52,8 @@ def _define(function: Any, lower: Callable[..., Any], result: Any, *signatures: 
         fits = (len(own) == len(kinds) and all(map(isinstance, kinds, own)) for own in signatures)
         return result(*kinds) if any(fits) else None
 
-    infer_global(function)(type("Template", (AbstractTemplate,), {"generic": generic}))
+    template = type("Template", (AbstractTemplate,), {"key": staticmethod(function), "generic": generic})
+    infer_global(function, types.Function(template))
     for signature in signatures:
         lower_builtin(function, *signature)(lower)
 
