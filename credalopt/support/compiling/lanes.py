@@ -1,7 +1,7 @@
 """Arithmetic on a batch of numbers at once, for kernels. In Python, *lanes* are a numpy array; compiled, a vector.
 
-numba vectorises a short loop only now and then. Lanes have `+ - * /`, `>`, `np.sqrt` and the functions below, and each
-line of a `lane_table` is lanes. Compiled lanes are values, so use `+=` only on a line of a table.
+numba vectorises a short loop only now and then. Lanes have `+ - * /`, `>`, `==`, `np.sqrt` and the functions below.
+Each line of a `lane_table` is lanes. Compiled lanes are values, so use `+=` only on a line of a table.
 """
 
 import numpy as np
